@@ -1,0 +1,91 @@
+"""Each pretrained model as one torch module, from raw pixels or tokens to plain tensors.
+
+Pixels are uint8 ``[batch, height, width, 3]``; boxes are ``x1, y1, x2, y2`` in 0..1.
+"""
+
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+from torch.nn.functional import elu, normalize
+from torchvision.ops import box_convert
+from transformers import image_utils
+
+
+class Standardise(nn.Module):
+    mean: Tensor
+    gain: Tensor
+
+    def __init__(self, mean: list[float], deviation: list[float]) -> None:
+        super().__init__()
+        self.register_buffer("mean", 255 * torch.tensor(mean).view(1, 3, 1, 1))
+        self.register_buffer("gain", 1 / (255 * torch.tensor(deviation).view(1, 3, 1, 1)))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return (pixels.permute(0, 3, 1, 2).to(self.mean.dtype) - self.mean) * self.gain
+
+
+def _corners(boxes: Tensor) -> Tensor:
+    return box_convert(boxes.float(), "cxcywh", "xyxy").clamp(0, 1)
+
+
+class CommonDetector(nn.Module):
+    """DETR (Carion et al. 2020): boxes ``[B, 100, 4]`` and class probabilities ``[B, 100, C + 1]``."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__()
+        self.standardise = Standardise(image_utils.IMAGENET_DEFAULT_MEAN, image_utils.IMAGENET_DEFAULT_STD)
+        self.detr = transformers.DetrForObjectDetection.from_pretrained(folder)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        # Nothing is padded, so the stock forward pass's attention masks are left out.
+        model: Any = self.detr.model
+        features = model.input_projection(model.backbone.model(self.standardise(pixels))[-1])
+        places = model.position_embedding(
+            features.shape, features.device, features.dtype, torch.ones_like(features[:, 0])
+        )
+        places = places.flatten(2).transpose(1, 2)
+        memory = model.encoder(features.flatten(2).transpose(1, 2), spatial_position_embeddings=places)[0]
+        slots = model.query_position_embeddings.weight.expand(pixels.shape[0], -1, -1)
+        found = model.decoder(
+            torch.zeros_like(slots),
+            spatial_position_embeddings=places,
+            object_queries_position_embeddings=slots,
+            encoder_hidden_states=memory,
+        )[0]
+        boxes = _corners(self.detr.bbox_predictor(found).sigmoid())
+        return boxes, self.detr.class_labels_classifier(found).float().softmax(-1)
+
+
+class OpenDetector(nn.Module):
+    """OWL-ViT (Minderer et al. 2022): boxes ``[B, N, 4]`` and region vectors ``[B, N, D + 2]``.
+
+    A region vector is the unit embedding followed by OWL-ViT's shift and scale, so that a word's
+    logit is ``(embedding @ word + shift) * scale``.
+    """
+
+    def __init__(self, folder: str) -> None:
+        super().__init__()
+        self.standardise = Standardise(image_utils.OPENAI_CLIP_MEAN, image_utils.OPENAI_CLIP_STD)
+        self.owl: Any = transformers.OwlViTForObjectDetection.from_pretrained(folder)
+        del self.owl.owlvit.text_model
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        grid = self.owl.image_embedder(self.standardise(pixels), interpolate_pos_encoding=True)[0]
+        patches, head = grid.flatten(1, 2), self.owl.class_head
+        boxes = self.owl.box_predictor(patches, grid, interpolate_pos_encoding=True)
+        parts = normalize(head.dense0(patches), dim=-1), head.logit_shift(patches), elu(head.logit_scale(patches)) + 1
+        return _corners(boxes), torch.cat(parts, dim=-1).float()
+
+
+class PhotoEncoder(nn.Module):
+    """SigLIP 2 (Tschannen et al. 2025): one unit vector a photo, ``[B, D]``."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__()
+        self.standardise = Standardise(image_utils.IMAGENET_STANDARD_MEAN, image_utils.IMAGENET_STANDARD_STD)
+        self.siglip = transformers.SiglipVisionModel.from_pretrained(folder)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        return (normalize(self.siglip(self.standardise(pixels)).pooler_output.float(), dim=-1),)

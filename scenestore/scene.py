@@ -1,0 +1,152 @@
+"""The one validated scene graph type that every stage passes."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from scenestore.errors import InputError
+
+# A score from here up means "more likely than not": what is drawn, and what search lists by default.
+LIKELY = 0.5
+
+Origin = Literal["seen", "inferred", "imported", "user"]
+Unit = Annotated[float, Field(ge=0, le=1)]
+Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"\S")]
+
+
+def _ordered(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
+    if box[0] > box[2] or box[1] > box[3]:
+        raise ValueError(f"a box is x1, y1, x2, y2 with x1 <= x2 and y1 <= y2, but got {list(box)}")
+    return box
+
+
+Box = Annotated[tuple[Unit, Unit, Unit, Unit], AfterValidator(_ordered)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Label(_Part):
+    """An attribute of an object, or a place or event that a photo depicts."""
+
+    name: Name
+    score: Unit = 1.0
+    origin: Origin = "seen"
+
+
+class SceneObject(_Part):
+    """A thing in a photo. ``box`` is in 0..1 of the upright photo; an inferred object has none."""
+
+    name: Name
+    box: Box | None
+    score: Unit = 1.0
+    origin: Origin = "seen"
+    attributes: tuple[Label, ...] = ()
+
+
+class Relation(NamedTuple):
+    """``subject`` and ``object`` are places in the scene's list of objects."""
+
+    subject: NonNegativeInt
+    predicate: Name
+    object: NonNegativeInt
+    score: Unit = 1.0
+    origin: Origin = "seen"
+
+
+class Scene(_Part):
+    """The graph of one photo. ``id`` is empty until the scene has a place in a store."""
+
+    id: str = ""
+    path: str = ""
+    width: PositiveInt
+    height: PositiveInt
+    taken_at: datetime | None = None
+    latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
+    longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
+    objects: tuple[SceneObject, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    depicts: tuple[Label, ...] = ()
+
+    @model_validator(mode="after")
+    def _relations_join_objects(self) -> Self:
+        for relation in self.relations:
+            if max(relation.subject, relation.object) >= len(self.objects):
+                raise ValueError(f"relation {list(relation[:3])} points past the scene's {len(self.objects)} objects")
+        return self
+
+    def object_id(self, index: int) -> str:
+        return f"{self.id}:{index}"
+
+    def to_line(self) -> dict[str, Any]:
+        """The scene as a scene line: plain JSON values."""
+        return {
+            "image": self.path,
+            **self.model_dump(mode="json", exclude={"objects", "relations"}),
+            "objects": [
+                {
+                    "id": self.object_id(index),
+                    **thing.model_dump(mode="json", exclude={"attributes"}),
+                    "attributes": [label.name for label in thing.attributes],
+                    "attribute_scores": [label.score for label in thing.attributes],
+                }
+                for index, thing in enumerate(self.objects)
+            ],
+            "relations": [list(relation[:4]) for relation in self.relations],
+        }
+
+    @classmethod
+    def from_line(cls, line: Mapping[str, Any]) -> Self:
+        """Read a scene line. Everything in it has the origin ``imported``; unknown fields are ignored."""
+        try:
+            return cls.model_validate(
+                {
+                    "path": line["image"],
+                    **{key: line[key] for key in ("width", "height")},
+                    **{key: line[key] for key in ("id", "taken_at", "latitude", "longitude") if key in line},
+                    "objects": [_object_from_line(thing) for thing in line["objects"]],
+                    "relations": [_relation_from_line(*relation) for relation in line.get("relations", ())],
+                    "depicts": [{**label, "origin": "imported"} for label in line.get("depicts", ())],
+                }
+            )
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"{'.'.join(map(str, problem['loc'])) or 'scene'}: {problem['msg']}") from error
+        except KeyError as error:
+            raise InputError(f"the field {error} is missing") from error
+        except (TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"not a scene line: {error}") from error
+
+
+def _object_from_line(thing: Mapping[str, Any]) -> dict[str, Any]:
+    names = thing.get("attributes") or []
+    if not isinstance(names, list):
+        raise TypeError(f"attributes must be a list, but got {names!r}")
+    scores = thing.get("attribute_scores") or [1.0] * len(names)
+    return {
+        "name": thing["name"],
+        "box": thing["box"],
+        "score": thing.get("score", 1.0),
+        "origin": "imported",
+        "attributes": [
+            {"name": name, "score": score, "origin": "imported"} for name, score in zip(names, scores, strict=True)
+        ],
+    }
+
+
+def _relation_from_line(*items: Any) -> tuple[Any, ...]:
+    if len(items) not in (3, 4):
+        raise ValueError(f"a relation is [subject, predicate, object] and perhaps a score, but got {list(items)}")
+    return (*items, 1.0, "imported") if len(items) == 3 else (*items, "imported")

@@ -1,0 +1,43 @@
+"""Every setting. Each is also an environment variable: ``home`` is ``SCENESTORE_HOME``."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import platformdirs
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from scenestore.errors import InputError
+
+Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SCENESTORE_", env_ignore_empty=True, frozen=True)
+
+    home: Location = Field(default_factory=lambda: platformdirs.user_data_path("scenestore"))
+    cache: Location = Field(default_factory=lambda: platformdirs.user_cache_path("scenestore"))
+
+    neo4j_uri: str | None = None
+    neo4j_user: str = "neo4j"
+    neo4j_password: SecretStr = SecretStr("")
+    engine_heap_mb: int = Field(default=768, ge=256)
+
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    common_detector: str = "facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
+    open_detector: str = "google/owlvit-base-patch32@cbc355fb364588351c5d51c7f74465e8e7ec6f72"
+    photo_model: str = "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+    label_model: str = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+
+    max_megapixels: PositiveFloat = 300
+    max_objects: PositiveInt = 300
+    max_question_characters: PositiveInt = 1000
+
+    @classmethod
+    def load(cls, **given: Any) -> "Settings":
+        """The environment's settings, overridden by those of ``given`` that are not None."""
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"Setting SCENESTORE_{str(problem['loc'][0]).upper()}: {problem['msg']}.") from error
