@@ -1,0 +1,78 @@
+import os
+import shutil
+
+import pytest
+
+from scenestore.settings import Settings
+from scenestore.store.connection import Graph
+
+# These say where things are kept or computed, and cannot lead a test to anyone's photos.
+HARMLESS = ("SCENESTORE_TEST_", "SCENESTORE_CACHE", "SCENESTORE_DEVICE")
+WIPE_BATCH = 10_000
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_user_store(tmp_path_factory):
+    """Keeps every test and fixture, and the processes that they start, away from the user's own store."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.upper().startswith("SCENESTORE_") and not name.upper().startswith(HARMLESS):
+                patch.delenv(name)
+        patch.setenv("SCENESTORE_HOME", str(tmp_path_factory.mktemp("default-home")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def local_store(no_user_store, tmp_path_factory):
+    settings = Settings(home=tmp_path_factory.mktemp("local-home"))
+    with Graph(settings) as graph:
+        yield settings, graph
+
+
+@pytest.fixture(scope="session")
+def neo4j_store(no_user_store, tmp_path_factory):
+    uri = os.environ.get("SCENESTORE_TEST_NEO4J_URI")
+    if not uri:
+        pytest.skip("needs Neo4j: run scripts/test-neo4j 7699 and set SCENESTORE_TEST_NEO4J_URI=bolt://127.0.0.1:7699")
+    settings = Settings(home=tmp_path_factory.mktemp("neo4j-home"), neo4j_uri=uri, neo4j_password="scenestore-test")
+    with Graph(settings) as graph:
+        yield settings, graph
+
+
+@pytest.fixture(params=["local", "neo4j"])
+def settings(request):
+    """An empty store on each engine. The schema of earlier tests may remain."""
+    settings, graph = request.getfixturevalue(f"{request.param}_store")
+    for found in ("MATCH ()-[x]->()", "MATCH (x)"):
+        batch = f"{found} WITH x LIMIT {WIPE_BATCH} DELETE x RETURN count(*) AS deleted"
+        while graph.write(lambda run, batch=batch: run(batch))[0]["deleted"]:
+            pass
+    for path in settings.home.iterdir():
+        if path.is_file():
+            path.unlink()
+        elif path.name != "engine":
+            shutil.rmtree(path)
+    return settings
+
+
+@pytest.fixture
+def graph(settings):
+    with Graph(settings) as graph:
+        yield graph
+
+
+def fail_if_skipped_in_ci(report):
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"Nothing may be skipped in CI. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return fail_if_skipped_in_ci((yield))
