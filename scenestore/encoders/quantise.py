@@ -1,59 +1,124 @@
-"""Static int8 quantisation of a torch module, in the form that OpenVINO runs as int8 kernels.
+"""Turns an OpenVINO graph into int8, from ranges of its activations that were measured once.
 
-Activation ranges are measured once and shipped, so a scene never depends on which photos came
-first. They are keyed by a digest of each layer's weights: a model without ranges stays in float.
+The ranges ship with the package, so a scene never depends on which photos came first. They are
+keyed by a digest of each layer's weights, so a model that has none stays in float.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
 
-import torch
-from torch import Tensor, nn
+import numpy as np
+from numpy.typing import NDArray
 
-# Without VNNI, x86 adds pairs of 8-bit products in 16 bits, which overflows at full weight range.
+from scenestore.encoders.openvino import ops, ov
+
+# Without VNNI, x86 adds pairs of 8-bit products in 16 bits, which overflows at the full weight range.
 WEIGHT_LEVELS = 63
-# How much of a channel's range moves from activations into weights (SmoothQuant, Xiao et al. 2023).
-SMOOTHING = 0.6
-# The output heads are narrow, cheap and sensitive, so they stay in float.
-HEADS = ("head", "bbox_predictor", "class_labels_classifier", "decoder")
+# The share of a channel's spread that moves from activations into weights (SmoothQuant, Xiao et al. 2023).
+SMOOTHING = 0.4
+# Linear layers with fewer tokens or outputs than this are heads and decoders: cheap, sensitive, and left in float.
+SMALLEST = 128
 
-Layer = nn.Linear | nn.Conv2d
-
-
-def _layers(tower: nn.Module) -> Iterator[tuple[str, str, Layer]]:
-    for name, layer in list(tower.named_modules()):
-        if isinstance(layer, Layer) and not any(head in name for head in HEADS):
-            sample = layer.weight.detach().flatten()[:1024].numpy().tobytes()
-            yield name, hashlib.sha256(sample).hexdigest()[:16], layer
+Floats = NDArray[np.float32]
 
 
-def measure_ranges(tower: nn.Module, inputs: Iterable[Tensor]) -> dict[str, Tensor]:
-    """Each layer's lowest and highest input a channel, ``[inputs, 2, channels]``."""
-    seen: dict[str, list[Tensor]] = {}
+@dataclass
+class _Layer:
+    node: Any
+    # One row an output channel.
+    weights: Floats
 
-    def watch(key: str, layer: Layer) -> torch.utils.hooks.RemovableHandle:
-        def record(_: nn.Module, arguments: tuple[Tensor]) -> None:
-            rows = arguments[0].movedim(1, -1) if isinstance(layer, nn.Conv2d) else arguments[0]
-            seen.setdefault(key, []).append(torch.stack(rows.flatten(0, -2).aminmax(dim=0)))
+    @property
+    def is_convolution(self) -> bool:
+        return self.weights.ndim == 4
 
-        return layer.register_forward_pre_hook(record)
-
-    hooks = [watch(key, layer) for _, key, layer in _layers(tower)]
-    with torch.inference_mode():
-        for pixels in inputs:
-            tower(pixels)
-    for hook in hooks:
-        hook.remove()
-    return {key: torch.stack(ranges) for key, ranges in seen.items()}
+    @property
+    def key(self) -> str:
+        # Counts of signs are the same whether or not the exporter folded a batch norm into the weights.
+        balance = np.abs(np.sign(self.weights).reshape(len(self.weights), -1).sum(axis=1, dtype=np.int32))
+        return hashlib.sha256(balance.tobytes()).hexdigest()[:16]
 
 
-class Rounding(nn.Module):
-    """Rounds activations to 256 levels."""
+def _layers(graph: Any) -> list[_Layer]:
+    found = []
+    for node in graph.get_ordered_ops():
+        kind = node.get_type_name()
+        if kind not in ("Convolution", "MatMul") or node.input_value(1).get_node().get_type_name() != "Constant":
+            continue
+        weights = node.input_value(1).get_node().data
+        if kind == "Convolution":
+            found.append(_Layer(node, weights))
+        elif len(shape := list(node.get_output_partial_shape(0))) == 3 and not node.get_transpose_a():
+            if all(size.is_dynamic or size.get_length() >= SMALLEST for size in shape[1:]):
+                found.append(_Layer(node, weights if node.get_transpose_b() else weights.T))
+    return found
 
-    def __init__(self, low: float, high: float) -> None:
-        super().__init__()
-        self.step = (high - min(low, 0)) / 255
-        self.zero = round(-min(low, 0) / self.step)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.fake_quantize_per_tensor_affine(x, self.step, self.zero, 0, 255)
+def measure_ranges(graph: Any, inputs: Iterable[NDArray[np.uint8]]) -> dict[str, Floats]:
+    """For each layer, the lowest and highest value of each input channel: ``[2, channels]``."""
+    layers, probes = _layers(graph), []
+    for layer in layers:
+        source, axes = layer.node.input_value(0), [0, 2, 3] if layer.is_convolution else [0, 1]
+        probes += [ops.reduce_min(source, axes), ops.reduce_max(source, axes)]
+    probe = ov.compile_model(ov.Model(probes, graph.get_parameters()), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    seen = [np.stack(values) for values in zip(*(probe([pixels]).to_tuple() for pixels in inputs), strict=True)]
+    return {
+        layer.key: np.stack([np.quantile(low, 0.1, axis=0), np.quantile(high, 0.9, axis=0)]).astype(np.float16)
+        for layer, low, high in zip(layers, seen[::2], seen[1::2], strict=True)
+    }
+
+
+def quantise(graph: Any, ranges: Mapping[str, Floats]) -> None:
+    """Turn each layer that has ranges into int8, in place."""
+    by_input: dict[tuple[str, int], list[_Layer]] = {}
+    for layer in _layers(graph):
+        if layer.key in ranges:
+            source = layer.node.input_value(0)
+            by_input.setdefault((source.get_node().get_name(), source.get_index()), []).append(layer)
+    for layers in by_input.values():
+        limits = ranges[layers[0].key].astype(np.float32)
+        (_quantise_convolutions if layers[0].is_convolution else _quantise_products)(layers, limits)
+    graph.validate_nodes_and_infer_types()
+
+
+def _rounded(source: Any, low: float, high: float) -> Any:
+    step = (high - min(low, 0)) / 255
+    low = round(min(low, 0) / step) * step
+    bounds = [ops.constant(np.float32(bound)) for bound in (low, low + 255 * step)]
+    return ops.fake_quantize(source, *bounds, *bounds, 256).output(0)
+
+
+def _whole_weights(weights: Floats) -> Any:
+    steps = np.abs(weights).max(axis=(1, 2, 3), keepdims=True).clip(1e-8) / WEIGHT_LEVELS
+    whole = ops.constant(np.ascontiguousarray((weights / steps).round(), dtype=np.int8))
+    return ops.multiply(ops.convert(whole, "f32"), ops.constant(steps)).output(0)
+
+
+def _quantise_convolutions(layers: list[_Layer], limits: Floats) -> None:
+    source = layers[0].node.input_value(0)
+    # A residual branch reads the rounded tensor too, so that the whole block stays in int8.
+    readers = list(source.get_target_inputs())
+    rounded = _rounded(source, float(limits.min()), float(limits.max()))
+    for reader in readers:
+        reader.replace_source_output(rounded)
+    for layer in layers:
+        layer.node.input(1).replace_source_output(_whole_weights(layer.weights))
+
+
+def _quantise_products(layers: list[_Layer], limits: Floats) -> None:
+    """Quantise the linear layers that read one tensor of tokens."""
+    heaviest = np.max([np.abs(layer.weights).max(axis=0) for layer in layers], axis=0)
+    spread = np.abs(limits).max(axis=0).clip(1e-3) ** SMOOTHING / heaviest.clip(1e-4) ** (1 - SMOOTHING)
+    tokens = ops.multiply(layers[0].node.input_value(0), ops.constant(1 / spread))
+    # A few tokens of a vision transformer are far larger than the rest, so each gets a scale of its own.
+    sizes = ops.maximum(ops.reduce_max(ops.absolute(tokens), [2], True), np.float32(1e-6))
+    tokens = ops.multiply(tokens, ops.divide(np.float32(1), sizes))
+    # As 1x1 convolutions: on AVX2, OpenVINO's int8 matrix product is no faster than float, and these are twice as fast.
+    rounded = _rounded(ops.transpose(ops.unsqueeze(tokens, 1), [0, 3, 1, 2]), -1, 1)
+    for layer in layers:
+        weights = _whole_weights((layer.weights * spread)[:, :, None, None])
+        product = ops.convolution(rounded, weights, [1, 1], [0, 0], [0, 0], [1, 1])
+        product = ops.multiply(ops.squeeze(ops.transpose(product, [0, 2, 3, 1]), 1), sizes)
+        layer.node.output(0).replace(product.output(0))

@@ -89,3 +89,44 @@ class PhotoEncoder(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
         return (normalize(self.siglip(self.standardise(pixels)).pooler_output.float(), dim=-1),)
+
+
+class RegionText(nn.Module):
+    """OWL-ViT's text side: tokens ``[B, T]`` to unit vectors that region vectors are compared with."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__()
+        owl = transformers.OwlViTForObjectDetection.from_pretrained(folder).owlvit
+        self.text, self.projection = owl.text_model, owl.text_projection
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor]:
+        return (normalize(self.projection(self.text(tokens).pooler_output), dim=-1),)
+
+
+class PhotoText(nn.Module):
+    """SigLIP 2's text side: tokens ``[B, 64]`` to unit vectors that photo vectors are compared with."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__()
+        self.text = transformers.SiglipTextModel.from_pretrained(folder)
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor]:
+        return (normalize(self.text(tokens).pooler_output, dim=-1),)
+
+
+class LabelText(nn.Module):
+    """A sentence-transformers model with mean pooling: unpadded tokens ``[B, T]`` to unit vectors."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__()
+        self.text = transformers.AutoModel.from_pretrained(folder)
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor]:
+        return (normalize(self.text(tokens).last_hidden_state.mean(dim=1), dim=-1),)
+
+
+def build(tower: str, folder: str) -> nn.Module:
+    """The tower of that name, with the weights in ``folder``."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return globals()[tower](folder).eval().requires_grad_(False)

@@ -1,0 +1,58 @@
+"""Runs a tower: by OpenVINO on a CPU, by torch on a GPU. Arrays go in and come out."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scenestore.encoders.models import Tower
+from scenestore.errors import ModelError
+
+Floats = NDArray[np.float32]
+
+
+class OpenVinoRunner:
+    """Takes calls from ``lanes`` threads at once, and shares the cores between them."""
+
+    def __init__(self, graph: Path, lanes: int = 1) -> None:
+        from scenestore.encoders.openvino import ov
+
+        # Pinned threads would wait for their own core while decoding or the engine holds it.
+        options = {"NUM_STREAMS": lanes, "ENABLE_CPU_PINNING": False}
+        self._compiled = ov.Core().compile_model(graph / "graph.xml", "CPU", options)
+        self._thread = threading.local()
+
+    def __call__(self, batch: NDArray[Any]) -> tuple[Floats, ...]:
+        if not hasattr(self._thread, "request"):
+            self._thread.request = self._compiled.create_infer_request()
+        return self._thread.request.infer([batch]).to_tuple()
+
+
+class TorchRunner:
+    def __init__(self, tower: Tower, device: str) -> None:
+        import torch
+
+        from scenestore.encoders import towers
+
+        self._device = torch.device(device)
+        self._module = towers.build(tower.name, tower.download()).to(self._device)
+
+    def __call__(self, batch: NDArray[Any]) -> tuple[Floats, ...]:
+        import torch
+
+        half = torch.autocast(self._device.type, torch.float16, enabled=self._device.type == "cuda")
+        with torch.inference_mode(), half:
+            return tuple(part.cpu().numpy() for part in self._module(torch.from_numpy(batch).to(self._device)))
+
+
+def choose_device(wanted: str) -> str:
+    import torch
+
+    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
+    if wanted == "auto":
+        return next(device for device, is_present in present.items() if is_present())
+    if not present[wanted]():
+        raise ModelError(f"SCENESTORE_DEVICE is {wanted}, but torch finds no such device. Set it to auto or cpu.")
+    return wanted

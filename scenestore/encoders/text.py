@@ -1,0 +1,97 @@
+"""Text to unit vectors, without torch. Each model loads when it first meets a text that is not kept."""
+
+import hashlib
+import sqlite3
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scenestore.encoders.models import Tower
+from scenestore.encoders.runtime import Floats, OpenVinoRunner
+from scenestore.settings import Settings
+
+BATCH = 16
+
+
+class TextEncoder:
+    """Call it for words that recur, whose vectors are kept on disk; use ``encode`` for a user's question."""
+
+    def __init__(self, tower: Tower, cache: Path) -> None:
+        self.tower, self._cache = tower, cache
+        self._known: dict[str, Floats] = {}
+        self._lock = threading.RLock()
+
+    def __call__(self, texts: Sequence[str]) -> Floats:
+        with self._lock:
+            if missing := [text for text in dict.fromkeys(texts or [""]) if text not in self._known]:
+                self._recall(missing)
+        return np.stack([self._known[text] for text in texts or [""]])[: len(texts)]
+
+    def encode(self, texts: Sequence[str]) -> Floats:
+        with self._lock:
+            tokenizer, run = self._model
+        tokens = [encoding.ids for encoding in tokenizer.encode_batch(list(texts))]
+        # Texts of one length go together, so none needs padding or a mask.
+        by_length, vectors = defaultdict(list), {}
+        for index, ids in enumerate(tokens):
+            by_length[len(ids)].append(index)
+        size = BATCH if 0 in self.tower.free_axes else 1
+        for group in by_length.values():
+            for start in range(0, len(group), size):
+                batch = group[start : start + size]
+                vectors.update(zip(batch, run(np.array([tokens[index] for index in batch]))[0], strict=True))
+        return np.stack([vectors[index] for index in range(len(texts))])
+
+    @cached_property
+    def _model(self) -> tuple[Any, OpenVinoRunner]:
+        from tokenizers import Tokenizer
+
+        folder, length = self.tower.exported(self._cache), self.tower.shape[1]
+        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer.enable_truncation(length)
+        if 1 in self.tower.free_axes:
+            tokenizer.no_padding()
+        else:
+            tokenizer.enable_padding(length=length)
+        return tokenizer, OpenVinoRunner(folder)
+
+    def _recall(self, texts: list[str]) -> None:
+        self._cache.mkdir(parents=True, exist_ok=True)
+        keys = {text: hashlib.sha256(f"{self.tower.name} {self.tower.model} {text}".encode()).digest() for text in texts}
+        with closing(sqlite3.connect(self._cache / "text-vectors.sqlite", timeout=60)) as kept:
+            kept.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
+            for text, key in keys.items():
+                if row := kept.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone():
+                    self._known[text] = np.frombuffer(row[0], np.float32)
+            if new := [text for text in texts if text not in self._known]:
+                self._known.update(zip(new, self.encode(new), strict=True))
+                with kept:
+                    rows = [(keys[text], self._known[text].tobytes()) for text in new]
+                    kept.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+
+
+class LabelEncoder(TextEncoder):
+    """The vectors of labels and predicates that the graph networks work on."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(Tower("LabelText", settings.label_model, (2, 128), (0, 1)), settings.cache)
+
+
+class RegionTextEncoder(TextEncoder):
+    """Vectors to compare with the open detector's regions."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(Tower("RegionText", settings.open_detector, (2, 16), (0, 1)), settings.cache)
+
+
+class PhotoTextEncoder(TextEncoder):
+    """Vectors to compare with whole photos. SigLIP was trained on lower-case text, padded to 64 tokens."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(Tower("PhotoText", settings.photo_model, (1, 64)), settings.cache)
