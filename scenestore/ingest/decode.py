@@ -2,6 +2,7 @@
 
 import ctypes
 import io
+import logging
 import threading
 import warnings
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -86,6 +87,9 @@ def _prepare_pillow() -> None:
     pillow_heif.register_heif_opener()
     # warnings.catch_warnings is not thread-safe, so the filter stays.
     warnings.filterwarnings("ignore", module=r"PIL\.|pillow_heif\.")
+    logging.getLogger("PIL").addHandler(logging.NullHandler())
+    # glibc lets each thread keep freed blocks of up to 32 MB, which would add up to a huge picture apiece.
+    Image.core.set_block_size(64 * 2**20)
     # libtiff prints each error as well as returning it. Builds that link it statically hide the switch.
     with suppress(OSError, AttributeError):
         ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)
