@@ -88,11 +88,12 @@ def _prepare_pillow() -> None:
     # warnings.catch_warnings is not thread-safe, so the filter stays.
     warnings.filterwarnings("ignore", module=r"PIL\.|pillow_heif\.")
     logging.getLogger("PIL").addHandler(logging.NullHandler())
+    core: Any = Image.core  # type: ignore[attr-defined]
     # glibc lets each thread keep freed blocks of up to 32 MB, which would add up to a huge picture apiece.
-    Image.core.set_block_size(64 * 2**20)
+    core.set_block_size(64 * 2**20)
     # libtiff prints each error as well as returning it. Builds that link it statically hide the switch.
     with suppress(OSError, AttributeError):
-        ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)
+        ctypes.CDLL(core.__file__).TIFFSetErrorHandler(None)
 
 
 def _decode(file: BinaryIO, longest: int, max_megapixels: float) -> Photo:
