@@ -3,7 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
 from math import prod
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import snowballstemmer
 
-from scenestore.reasoning.owl import EVERYTHING, Axioms, Class, Role, read_owl
+from scenestore.reasoning.owl import Axioms, Class, Role, read_owl
 from scenestore.scene import Relation, Scene
 from scenestore.vocabulary import DATA, Vocabulary, lemmas, plain, shipped, split_words
 
@@ -219,10 +219,7 @@ class Ontology:
     def _find_profile(self, name: str) -> _Profile:
         limits = list(enumerate(self._axioms.limits))
         classes = self._find_classes(name)
-
-        def is_in(kind: Class) -> bool:
-            return kind == EVERYTHING if classes is None else _contains(kind, classes, classes)
-
+        is_in = partial(_contains, classes=classes or set(), assumed=classes or set())
         barred = {role for role, kind in self._axioms.domains if classes is not None and not is_in(kind)}
         reversed_barred = {role.reverse() for role in barred}
         return _Profile(
@@ -293,7 +290,8 @@ class _Facts:
     def add_if_consistent(self, fact: Fact) -> bool:
         if fact in self.known:
             return not self.conflict(fact)
-        pending, added = [fact], []
+        pending = [fact]
+        added: list[Fact] = []
         for fact in pending:
             if fact in self.known:
                 continue
@@ -325,7 +323,9 @@ class _Facts:
             if rival in self.known or rival == fact:
                 return f"'{name}' is asymmetric" if other == name and flips else f"'{name}' is disjoint with '{other}'"
         for number, backwards in ontology._limits[name]:
-            holder, counted, index = (target, subject, self._subjects) if backwards else (subject, target, self._objects)
+            holder, counted, index = (
+                (target, subject, self._subjects) if backwards else (subject, target, self._objects)
+            )
             if number in profiles[holder].limited_by and number in profiles[counted].counted_by:
                 for taken in index[holder, name]:
                     if taken != counted and number in profiles[taken].counted_by:

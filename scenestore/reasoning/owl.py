@@ -95,7 +95,7 @@ def read_owl(path: Path) -> Axioms:
     except RecursionError as error:
         raise InputError(f"{path} defines a class or an inverse by itself, or nests too deeply. Name it.") from error
     if not axioms.spellings.keys() - axioms.hidden:
-        raise InputError(f"{path} has no object property. Declare each predicate as an owl:ObjectProperty.")
+        raise InputError(f"{path} has no object property. Declare each predicate as one, in RDF/XML or Turtle.")
     return axioms
 
 
@@ -115,7 +115,9 @@ def _parse(path: Path) -> Graph:
         raise InputError(f"{path}{cause}. {advice}") from error
     except (AssertionError, IndexError) as error:
         # How rdflib's Turtle parser meets the end of the file in the middle of a statement.
-        raise InputError(f"{path}, line {len(text.splitlines())}: the last statement is unfinished. {advice}") from error
+        raise InputError(
+            f"{path}, line {len(text.splitlines())}: the last statement is unfinished. {advice}"
+        ) from error
     except (ValueError, TypeError) as error:
         raise InputError(f"{path} is not valid RDF: {error}. {advice}") from error
 
@@ -144,7 +146,7 @@ class _Reader:
             try:
                 self._read_statement(subject, verb, value)
             except _UnsupportedError as error:
-                cause = f", because of {error}" if error.args else ""
+                cause = f", because of {error}" if error.args and str(error) != self._show(value) else ""
                 self.axioms.unsupported.append(f"{self._show_statement(subject, verb, value)} is ignored{cause}")
         self.axioms.unsupported.sort()
         self.axioms.spellings = dict(sorted(self.axioms.spellings.items()))
@@ -228,15 +230,20 @@ class _Reader:
 
     def _include(self, narrow: Class, broad: Class) -> bool:
         """False if ``broad`` does not say which named classes its members are in, as with a union."""
-        if isinstance(broad, str):
-            self.axioms.inclusions.append((narrow, broad))
-            return True
-        return broad.needs == "all" and False not in [self._include(narrow, member) for member in broad.members]
+        parts = [broad]
+        for part in parts:
+            if isinstance(part, Combination):
+                if part.needs != "all":
+                    return False
+                parts += part.members
+        self.axioms.inclusions += [(narrow, part) for part in parts if isinstance(part, str)]
+        return True
 
     def _role(self, node: Node) -> Role:
         if isinstance(node, BNode) and (inverse := self.graph.value(node, OWL.inverseOf)):
             return self._role(inverse).reverse()
-        if not isinstance(node, URIRef) or node.startswith(str(OWL)):
+        is_data = (node, RDF.type, OWL.DatatypeProperty) in self.graph
+        if not isinstance(node, URIRef) or node.startswith(str(OWL)) or is_data:
             raise _UnsupportedError(self._show(node))
         spellings = self._spellings(node)
         name = spellings[0]
@@ -264,7 +271,7 @@ class _Reader:
         return Combination(_COMBINATIONS[verb], tuple(map(self._class, members)))
 
     def _items(self, node: Node | None) -> list[Node]:
-        if node != RDF.nil and (node is None or (node, RDF.first, None) not in self.graph):
+        if node is None or (node != RDF.nil and (node, RDF.first, None) not in self.graph):
             raise _UnsupportedError("members that are not a list")
         try:
             return list(self.graph.items(node))
@@ -299,5 +306,7 @@ class _Reader:
             cells = self.graph.transitive_objects(node, RDF.rest)
             items = [item for cell in cells for item in self.graph.objects(cell, RDF.first)]
             return f"({', '.join(self._show(item, depth - 1) for item in items)})"
-        parts = sorted(pair for pair in self.graph.predicate_objects(node) if pair[0] not in (RDF.type, RDFS.subClassOf))
+        parts = sorted(
+            pair for pair in self.graph.predicate_objects(node) if pair[0] not in (RDF.type, RDFS.subClassOf)
+        )
         return f"[{'; '.join(f'{self._show(verb)} {self._show(value, depth - 1)}' for verb, value in parts)}]"
