@@ -1,25 +1,41 @@
 """One Bolt connection for both engines, with retries and with errors that say what to do."""
 
+import math
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Mapping
+from contextlib import ExitStack
 from functools import partial
 from typing import Any, Literal, Protocol, Self, TypeVar
 
 import neo4j
 from neo4j.exceptions import AuthError, DriverError, Neo4jError, ServiceUnavailable, SessionExpired
 
-from scenestore.errors import StoreError
+from scenestore.errors import QueryError, StoreError
 from scenestore.settings import Settings
-from scenestore.store.engines import Local, Neo4j, Role, reason
+from scenestore.store import readonly
+from scenestore.store.engines import Local, Neo4j, reason
+from scenestore.store.rows import Row, Rows
 
 T = TypeVar("T")
-Row = dict[str, Any]
 
-RETRY_SECONDS = 60
+LOST = (ServiceUnavailable, SessionExpired, AuthError)
+FIRST_RECONNECT_SECONDS = 0.1
+
+# The driver's own retries first pause for a second, which is many times the length of a transaction here.
 FIRST_PAUSE_SECONDS = 0.01
 LONGEST_PAUSE_SECONDS = 1
-LOST = (ServiceUnavailable, SessionExpired, AuthError)
+# About a minute of pauses.
+CONFLICT_TRIES = 120
+# Whoever loses a race to make the same node or index is told that it exists, and finds it on the next try.
+# A true duplicate gets the same error, so these have few tries.
+RACE_TRIES = 8
+RACES = {
+    "Neo.ClientError.Schema.ConstraintValidationFailed",
+    "Neo.ClientError.Schema.EquivalentSchemaRuleAlreadyExists",
+    "Neo.ClientError.Schema.ConstraintAlreadyExists",
+    "Neo.ClientError.Schema.IndexAlreadyExists",
+}
 
 
 class Run(Protocol):
@@ -29,7 +45,10 @@ class Run(Protocol):
 
 
 class Graph:
-    """The store's graph: on Neo4j if the settings name one, else on the local engine. Threads may share it."""
+    """The store's graph: on Neo4j if the settings name one, else on the local engine.
+
+    Threads may share one. Processes may not: open it after a fork.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.engine: Literal["neo4j", "local"] = "neo4j" if settings.neo4j_uri else "local"
@@ -53,32 +72,96 @@ class Graph:
             self._server.close()
 
     def read(self, query: str, /, **parameters: Any) -> list[Row]:
-        return self._retry("read", lambda session: _rows(session, query, **parameters))
+        """The rows of one of scenestore's own queries, with the driver's types as values."""
+
+        def attempt() -> list[Row]:
+            with self._server.session(writing=False) as session:
+                return _rows(session, query, **parameters)
+
+        return self._own(attempt)
 
     def write(self, work: Callable[[Run], T]) -> T:
-        def transact(session: neo4j.Session) -> T:
-            with session.begin_transaction() as transaction:
+        """Call ``work`` in one transaction, which is rolled back if it raises.
+
+        ``work`` must be safe to repeat. It runs again after a conflict, and after a connection that was lost during
+        the commit, when the first try may have been stored.
+        """
+
+        def attempt() -> T:
+            with self._server.session(writing=True) as session, session.begin_transaction() as transaction:
                 return work(partial(_rows, transaction))
 
-        return self._retry("write", transact)
+        return self._own(attempt)
 
     def define(self, query: str) -> None:
-        self._retry("write", lambda session: _rows(session, query))
+        """Run a ``CREATE CONSTRAINT`` or ``CREATE INDEX`` statement that has ``IF NOT EXISTS``."""
 
-    def _retry(self, role: Role, attempt: Callable[[neo4j.Session], T]) -> T:
-        deadline = time.monotonic() + RETRY_SECONDS
-        pause = FIRST_PAUSE_SECONDS
-        while True:
+        def attempt() -> None:
+            with self._server.session(writing=True) as session:
+                session.run(query).consume()
+
+        self._own(attempt)
+
+    def query(self, text: str, parameters: Mapping[str, Any], *, seconds: float | None = None) -> Rows:
+        """Stream the answer to a user's Cypher, which can only read. After ``seconds``, the engine is stopped on it."""
+        readonly.check_text(text)
+        return Rows(self._stream(text, dict(parameters), seconds))
+
+    def _stream(self, text: str, parameters: dict[str, Any], seconds: float | None) -> Generator[Any, None, None]:
+        def attempt() -> tuple[neo4j.Result, ExitStack]:
+            with ExitStack() as opened:
+                return opened.enter_context(self._server.ask(text, parameters, seconds)), opened.pop_all()
+
+        deadline = math.inf if seconds is None else time.monotonic() + seconds
+        too_slow = QueryError(f"The query ran past its limit of {seconds} s: narrow it, or add LIMIT.")
+        try:
+            result, opened = self._retry(attempt)
+            with opened:
+                yield result.keys()
+                for record in result:
+                    if time.monotonic() >= deadline:
+                        raise too_slow
+                    yield record
+        except LOST as error:
+            raise self._server.unreachable(error) from error
+        except (Neo4jError, DriverError) as error:
+            raise (too_slow if time.monotonic() >= deadline else QueryError(reason(error))) from error
+        except (ValueError, TypeError, OverflowError) as error:
+            raise QueryError(f"The query has a value that cannot be sent or read: {error}.") from error
+
+    def _own(self, attempt: Callable[[], T]) -> T:
+        try:
+            return self._retry(attempt)
+        except (Neo4jError, DriverError) as error:
+            raise StoreError(f"The graph engine refused a statement: {reason(error)}") from error
+
+    def _retry(self, attempt: Callable[[], T]) -> T:
+        losses = conflicts = races = 0
+        while not self._closed:
             try:
-                with self._server.session(role) as session:
-                    return attempt(session)
-            except (Neo4jError, DriverError) as error:
-                if time.monotonic() > deadline or not (isinstance(error, LOST) or error.is_retryable()):
-                    raise StoreError(f"The graph engine refused a statement: {reason(error)}") from error
-                time.sleep(random.uniform(0, pause))
-                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
-                if isinstance(error, LOST):
-                    self._server.connect()
+                return attempt()
+            except LOST as error:
+                if losses == self._server.reconnects or (isinstance(error, AuthError) and self.engine == "neo4j"):
+                    raise self._server.unreachable(error) from error
+                time.sleep(FIRST_RECONNECT_SECONDS * 2**losses)
+                losses += 1
+                self._server.reconnect()
+            except Neo4jError as error:
+                conflicts += 1
+                races += error.code in RACES
+                if (
+                    not (error.code in RACES or _is_conflict(error))
+                    or races == RACE_TRIES
+                    or conflicts == CONFLICT_TRIES
+                ):
+                    raise
+                time.sleep(random.uniform(0, min(FIRST_PAUSE_SECONDS * 2**conflicts, LONGEST_PAUSE_SECONDS)))
+        raise StoreError("The store is closed: open it again.")
+
+
+def _is_conflict(error: Neo4jError) -> bool:
+    # Both engines call a lack of memory transient, but a query that is too large would be just as large next time.
+    return error.is_retryable() and "Memory" not in (error.code or "")
 
 
 def _rows(runner: neo4j.Session | neo4j.Transaction, query: str, /, **parameters: Any) -> list[Row]:

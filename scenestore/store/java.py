@@ -17,6 +17,10 @@ ENGINE_SETTINGS = {
     "server.defaultDatabases": f"{DATABASE}[]",
     "bolt.host": HOST,
     "bolt.port": "0",
+    # Past the default of 16 MB the engine stops answering and the driver waits for ever, so the heap is the limit.
+    "bolt.maxMessageSize": str(2**31 - 1),
+    "bolt.packstream.maxValueLength": str(2**31 - 1),
+    "bolt.packstream.maxElements": str(2**31 - 1),
     # The HTTP server cannot be turned off.
     "server.httpIncomingHost": HOST,
     "server.httpIncomingPort": "0",
@@ -26,6 +30,8 @@ ENGINE_SETTINGS = {
     "txWalFlush": "1",
     "opencypher.loadCsv.allowFileUrls": "false",
     "opencypher.loadCsv.allowRemoteUrls": "false",
+    # The default refuses to sort or group over 500,000 rows, whatever the heap. A budget in bytes still applies.
+    "queryMaxHeapElementsAllowedPerOp": "-1",
     "polyglotEngineEnabled": "false",
     "serverMetrics": "false",
     "server.healthCheck.enabled": "false",
@@ -39,6 +45,8 @@ JAVA_FLAGS = [
     "-Xms64m",
     "-XX:+UseCompactObjectHeaders",
     "-XX:-UsePerfData",
+    # Starting again from the synced log is safer than running on with a dead thread.
+    "-XX:+ExitOnOutOfMemoryError",
     "-Djava.awt.headless=true",
     "-Djava.net.preferIPv4Stack=true",
     # Dates must not depend on where the store is opened.

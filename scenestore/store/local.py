@@ -23,6 +23,7 @@ LOG_TAIL_LINES = 8
 
 @dataclass(frozen=True)
 class Address:
+    folder: str
     port: int
     passwords: dict[str, str] = field(repr=False)
 
@@ -56,16 +57,18 @@ class LocalEngine:
             while time.monotonic() < deadline:
                 with self._gate():
                     if supervisor.is_held(self.folder / RUNNING):
-                        # With no address, the engine is on its way up or down.
+                        # With no address, or one from before the store was moved, the engine is on its way up or down.
                         with suppress(FileNotFoundError):
-                            return Address(**json.loads((self.folder / ADDRESS).read_bytes()))
+                            address = Address(**json.loads((self.folder / ADDRESS).read_bytes()))
+                            if self.folder.samefile(address.folder):
+                                return address
                     elif started:
-                        raise self._failed("stopped while starting")
+                        raise self.failure("stopped while starting")
                     else:
                         self._start()
                         started = True
                 time.sleep(2 * POLL_SECONDS)
-            raise self._failed(f"did not start in {START_SECONDS} s")
+            raise self.failure(f"did not start in {START_SECONDS} s")
         except OSError as error:
             raise self._unusable(error) from error
 
@@ -96,9 +99,12 @@ class LocalEngine:
         with process.stdout:
             process.stdout.read()
 
-    def _failed(self, how: str) -> StoreError:
+    def failure(self, how: str) -> StoreError:
         log = self.folder / LOG
-        lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
+        text = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
+        if "OutOfMemoryError" in text:
+            return StoreError("The local engine ran out of memory: ask for less, or raise SCENESTORE_ENGINE_HEAP_MB.")
+        lines = text.splitlines()
         # Java's stack frames are indented, and would push the cause out of sight.
         tail = "\n".join([line for line in lines if line and not line.startswith("\t")][-LOG_TAIL_LINES:])
         return StoreError(f"The local engine {how}; its log, {log}, ends with:\n{tail}")

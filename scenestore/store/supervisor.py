@@ -124,23 +124,27 @@ def await_port(engine: psutil.Popen) -> int | None:
 
 def has_clients() -> bool:
     for path in Path(CLIENTS).iterdir():
-        if is_held(path):
-            return True
-        path.unlink(missing_ok=True)
-    return False
+        if not is_held(path):
+            path.unlink(missing_ok=True)
+    return any(Path(CLIENTS).iterdir())
 
 
 def watch(engine: psutil.Popen, folder: Path) -> None:
     """Return when the engine has ended, its folder has gone, or it has had no client for a while."""
     last_used = time.monotonic()
-    while engine.poll() is None and folder.exists() and folder.samefile("."):
+    while engine.poll() is None:
+        if not (folder.exists() and folder.samefile(".")):
+            # A clean shutdown would write to the old path, where another store may be by now. Commits are synced.
+            engine.kill()
+            return
         with suppress(Timeout), FileLock(GATE, timeout=0):
             if has_clients():
                 last_used = time.monotonic()
             elif time.monotonic() - last_used > LINGER_SECONDS:
                 Path(ADDRESS).unlink(missing_ok=True)
                 return
-        time.sleep(WATCH_SECONDS)
+        with suppress(psutil.TimeoutExpired):
+            engine.wait(WATCH_SECONDS)
 
 
 def supervise(command: list[str]) -> None:
@@ -155,7 +159,7 @@ def supervise(command: list[str]) -> None:
     )
     try:
         if port := await_port(engine):
-            write_private(Path(ADDRESS), json.dumps({"port": port, "passwords": passwords}))
+            write_private(Path(ADDRESS), json.dumps({"folder": str(folder), "port": port, "passwords": passwords}))
             watch(engine, folder)
     finally:
         Path(ADDRESS).unlink(missing_ok=True)
