@@ -66,6 +66,14 @@ class Relation(NamedTuple):
     origin: Origin = "seen"
 
 
+class Entailment(NamedTuple):
+    """A relation that follows from ``premises`` by the axiom named ``rule``."""
+
+    relation: Relation
+    rule: str
+    premises: tuple[Relation, ...]
+
+
 class Scene(_Part):
     """The graph of one photo. ``id`` is empty until the scene has a place in a store."""
 

@@ -29,13 +29,30 @@ class Settings(BaseSettings):
     photo_model: str = "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
     label_model: str = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 
+    words: Location | None = None
+    ontology: Location | None = None
+    relations: Location | None = None
+    tiles: bool = False
+
     max_megapixels: PositiveFloat = 300
     max_objects: PositiveInt = 300
     max_question_characters: PositiveInt = 1000
 
+    @property
+    def words_file(self) -> Path:
+        """The file of the user's own words."""
+        return self.words or self.home / "words.txt"
+
+    @property
+    def models(self) -> str:
+        """The models behind a photo's features. Features of different models are never compared."""
+        return f"{self.common_detector} {self.open_detector} {self.photo_model}"
+
     @classmethod
     def load(cls, **given: Any) -> "Settings":
         """The environment's settings, overridden by those of ``given`` that are not None."""
+        if unknown := given.keys() - cls.model_fields.keys():
+            raise InputError(f"There is no setting {min(unknown)}. The settings are: {', '.join(cls.model_fields)}.")
         try:
             return cls(**{name: value for name, value in given.items() if value is not None})
         except ValidationError as error:

@@ -1,13 +1,16 @@
 """The words that things are named with: their synonyms, their kinds, and how spellings map to them."""
 
 import re
+import tomllib
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import simplemma
+import snowballstemmer
 
 from scenestore.errors import InputError
 
@@ -29,6 +32,12 @@ def split_words(text: str) -> list[str]:
 def lemmas(text: str) -> str:
     """The uninflected form of each word: "Sitting on" and "sits on" both give "sit on"."""
     return " ".join(simplemma.lemmatize(word, lang="en").lower() for word in split_words(text))
+
+
+@lru_cache(maxsize=100_000)
+def stems(text: str) -> str:
+    """For comparing verbs. Lemmas undo "held" and "worn", but leave "sitting" and "cutting", which are nouns too."""
+    return " ".join(snowballstemmer.stemmer("english").stemWords(lemmas(text).split()))
 
 
 def concept_id(name: str) -> str:
@@ -128,3 +137,15 @@ class Vocabulary:
 def shipped(name: str = "vocabulary") -> Vocabulary:
     """One of the package's own word lists."""
     return Vocabulary([DATA / f"{name}.txt"])
+
+
+@cache
+def attribute_table() -> dict[str, Any]:
+    return tomllib.loads(read_text(DATA / "attributes.toml"))
+
+
+@cache
+def attribute_spellings() -> dict[str, str]:
+    """Each way to say an attribute, and the value that it stands for."""
+    table = attribute_table()
+    return {value: value for group in table["group"] for value in group["values"]} | table["spellings"]

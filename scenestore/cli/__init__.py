@@ -1,0 +1,21 @@
+"""The ``scenestore`` command: parse, call ``SceneStore``, show."""
+
+import os
+import sys
+
+from scenestore.cli import archive, queries, research, serve
+from scenestore.cli.app import app, complain
+from scenestore.errors import SceneStoreError
+
+__all__ = ["app", "archive", "main", "queries", "research", "serve"]
+
+
+def main() -> None:
+    try:
+        app(prog_name="scenestore")
+    except SceneStoreError as error:
+        complain(str(error))
+        sys.exit(1)
+    except OSError as error:
+        complain(f"{os.fsdecode(error.filename)}: {error.strerror}." if error.filename else str(error))
+        sys.exit(1)

@@ -1,5 +1,6 @@
 """The Cypher that both engines run."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -7,12 +8,7 @@ FOLDER = Path(__file__).parent
 
 
 @cache
-def statements(name: str) -> tuple[str, ...]:
-    """The statements of ``NAME.cypher``. Each ends with a semicolon at the end of a line."""
-    text = (FOLDER / f"{name}.cypher").read_text(encoding="utf-8")
-    return tuple(filter(None, map(str.strip, text.split(";\n"))))
-
-
-def statement(name: str) -> str:
-    (only,) = statements(name)
-    return only
+def statements(file: str) -> dict[str, str]:
+    """The statements of ``FILE.cypher`` by name. Each follows a line ``// name: NAME`` and ends with a semicolon."""
+    text = (FOLDER / f"{file}.cypher").read_text(encoding="utf-8")
+    return dict(re.findall(r"^// name: (\w+)\n(.*?);$", text, re.MULTILINE | re.DOTALL))

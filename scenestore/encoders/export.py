@@ -30,6 +30,7 @@ def export(
     ov.save_model(graph, unfinished / "graph.xml", compress_to_fp16=not reads_pixels)
     if not reads_pixels:
         transformers.AutoTokenizer.from_pretrained(weights).backend_tokenizer.save(str(unfinished / "tokenizer.json"))
+    shutil.copyfile(Path(weights, "config.json"), unfinished / "config.json")
     unfinished.rename(folder)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenestore.encoders.openvino import ops, ov
+from scenestore.features import Floats
 
 # Without VNNI, x86 adds pairs of 8-bit products in 16 bits, which overflows at the full weight range.
 WEIGHT_LEVELS = 63
@@ -20,8 +21,6 @@ WEIGHT_LEVELS = 63
 SMOOTHING = 0.4
 # Linear layers with fewer tokens or outputs than this are heads and decoders: cheap, sensitive, and left in float.
 SMALLEST = 128
-
-Floats = NDArray[np.float32]
 
 
 @dataclass

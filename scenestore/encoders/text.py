@@ -6,17 +6,26 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors.numpy import load_file
 
-from scenestore.encoders.models import Tower
-from scenestore.encoders.runtime import Floats, OpenVinoRunner
+from scenestore.encoders.models import RANGES, Tower
+from scenestore.encoders.runtime import OpenVinoRunner
+from scenestore.features import Floats
 from scenestore.settings import Settings
 
 BATCH = 16
+# The photo model's vectors of the shipped words, which would take minutes to compute on a first run.
+SHIPPED = RANGES.with_name("text-vectors.safetensors")
+
+
+@cache
+def _shipped_vectors() -> dict[str, Any]:
+    return load_file(SHIPPED) if SHIPPED.exists() else {}
 
 
 class TextEncoder:
@@ -48,6 +57,9 @@ class TextEncoder:
                 vectors.update(zip(batch, run(np.array([tokens[index] for index in batch]))[0], strict=True))
         return np.stack([vectors[index] for index in range(len(texts))])
 
+    def key(self, text: str) -> str:
+        return hashlib.sha256(f"{self.tower.name} {self.tower.model} {text}".encode()).hexdigest()[:20]
+
     @cached_property
     def _model(self) -> tuple[Any, OpenVinoRunner]:
         from tokenizers import Tokenizer
@@ -63,9 +75,13 @@ class TextEncoder:
 
     def _recall(self, texts: list[str]) -> None:
         self._cache.mkdir(parents=True, exist_ok=True)
-        keys = {text: hashlib.sha256(f"{self.tower.name} {self.tower.model} {text}".encode()).digest() for text in texts}
-        with closing(sqlite3.connect(self._cache / "text-vectors.sqlite", timeout=60)) as kept:
-            kept.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
+        keys = {text: self.key(text) for text in texts}
+        shipped = _shipped_vectors()
+        self._known |= {text: shipped[key].astype(np.float32) for text, key in keys.items() if key in shipped}
+        if not (keys := {text: key for text, key in keys.items() if key not in shipped}):
+            return
+        with closing(sqlite3.connect(self._cache / "text-vectors.sqlite3", timeout=60)) as kept:
+            kept.execute("CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB)")
             for text, key in keys.items():
                 if row := kept.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone():
                     self._known[text] = np.frombuffer(row[0], np.float32)

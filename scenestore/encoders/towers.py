@@ -72,9 +72,25 @@ class OpenDetector(nn.Module):
         del self.owl.owlvit.text_model
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        grid = self.owl.image_embedder(self.standardise(pixels), interpolate_pos_encoding=True)[0]
-        patches, head = grid.flatten(1, 2), self.owl.class_head
-        boxes = self.owl.box_predictor(patches, grid, interpolate_pos_encoding=True)
+        # A small picture takes the top left corner of the trained grid, as padded ones did in training.
+        # That finds far more than stretching the position embeddings over it.
+        vision, head, full = self.owl.owlvit.vision_model, self.owl.class_head, self.owl.num_patches_width
+        grid = vision.embeddings.patch_embedding(self.standardise(pixels))
+        (rows, columns), places = grid.shape[-2:], vision.embeddings.position_embedding.weight
+
+        def corner(table: Tensor) -> Tensor:
+            return table[
+                (
+                    torch.arange(rows, device=grid.device)[:, None] * full + torch.arange(columns, device=grid.device)
+                ).flatten()
+            ]
+
+        summary = (vision.embeddings.class_embedding + places[0]).expand(grid.shape[0], 1, -1)
+        tokens = torch.cat([summary, grid.flatten(2).transpose(1, 2) + corner(places[1:])], dim=1)
+        tokens = vision.post_layernorm(vision.encoder(vision.pre_layernorm(tokens))[0])
+        patches = self.owl.layer_norm(tokens[:, 1:] * tokens[:, :1])
+        x, y, width, height = ((self.owl.box_head(patches) + corner(self.owl.box_bias)).sigmoid() * full).unbind(-1)
+        boxes = torch.stack([x / columns, y / rows, width / columns, height / rows], dim=-1)
         parts = normalize(head.dense0(patches), dim=-1), head.logit_shift(patches), elu(head.logit_scale(patches)) + 1
         return _corners(boxes), torch.cat(parts, dim=-1).float()
 
@@ -103,12 +119,30 @@ class RegionText(nn.Module):
         return (normalize(self.projection(self.text(tokens).pooler_output), dim=-1),)
 
 
+class ByteEmbedding(nn.Module):
+    """An embedding table in int8. In float, SigLIP 2's 256,000 tokens take 750 MB."""
+
+    table: Tensor
+    steps: Tensor
+
+    def __init__(self, embedding: Tensor) -> None:
+        super().__init__()
+        low, high = embedding.aminmax(dim=1, keepdim=True)
+        self.register_buffer("steps", torch.maximum(-low, high).clamp_min(1e-8) / 127)
+        parts = zip(embedding.split(4096), self.steps.split(4096), strict=True)
+        self.register_buffer("table", torch.cat([(rows / steps).round().to(torch.int8) for rows, steps in parts]))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return nn.functional.embedding(tokens, self.table).float() * nn.functional.embedding(tokens, self.steps)
+
+
 class PhotoText(nn.Module):
     """SigLIP 2's text side: tokens ``[B, 64]`` to unit vectors that photo vectors are compared with."""
 
     def __init__(self, folder: str) -> None:
         super().__init__()
-        self.text = transformers.SiglipTextModel.from_pretrained(folder)
+        self.text: Any = transformers.SiglipTextModel.from_pretrained(folder)
+        self.text.embeddings.token_embedding = ByteEmbedding(self.text.embeddings.token_embedding.weight.data)
 
     def forward(self, tokens: Tensor) -> tuple[Tensor]:
         return (normalize(self.text(tokens).pooler_output, dim=-1),)

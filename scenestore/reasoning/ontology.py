@@ -10,25 +10,16 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-import snowballstemmer
 
 from scenestore.reasoning.owl import Axioms, Class, Role, read_owl
-from scenestore.scene import Relation, Scene
-from scenestore.vocabulary import DATA, Vocabulary, lemmas, plain, shipped, split_words
+from scenestore.scene import Entailment, Relation, Scene
+from scenestore.vocabulary import DATA, Vocabulary, lemmas, plain, shipped, split_words, stems
 
 # Subject, predicate as the ontology spells it, object.
 Fact = tuple[int, str, int]
 
 _FILLERS = {"be", "a", "an", "the"}
 _CACHED_WORDS = 20_000
-
-
-class Entailment(NamedTuple):
-    """A relation that follows from ``premises`` by the axiom named ``rule``."""
-
-    relation: Relation
-    rule: str
-    premises: tuple[Relation, ...]
 
 
 class _Profile(NamedTuple):
@@ -42,9 +33,7 @@ class _Profile(NamedTuple):
 
 @lru_cache(maxsize=_CACHED_WORDS)
 def _stems(text: str) -> str:
-    # Lemmas undo "held" and "worn", but leave "sitting" and "cutting", which are nouns too.
-    words = [word for word in lemmas(text).split() if word not in _FILLERS]
-    return " ".join(snowballstemmer.stemmer("english").stemWords(words))
+    return stems(" ".join(word for word in lemmas(text).split() if word not in _FILLERS))
 
 
 def _joined(text: str) -> str:

@@ -1,0 +1,3 @@
+from scenestore.cli import main
+
+main()

@@ -1,0 +1,36 @@
+"""Arithmetic on arrays of ``x1, y1, x2, y2`` boxes."""
+
+import numpy as np
+
+from scenestore.features import Floats
+
+
+def areas(boxes: Floats) -> Floats:
+    return (boxes[:, 2:] - boxes[:, :2]).prod(axis=1).clip(1e-8)
+
+
+def _shared(first: Floats, second: Floats) -> Floats:
+    sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
+    return sides.clip(0).prod(axis=2)
+
+
+def overlaps(first: Floats, second: Floats) -> Floats:
+    """Intersection over union, ``[first, second]``."""
+    shared = _shared(first, second)
+    return shared / (areas(first)[:, None] + areas(second) - shared)
+
+
+def insides(first: Floats, second: Floats) -> Floats:
+    """The share of each first box that lies in each second box."""
+    return _shared(first, second) / areas(first)[:, None]
+
+
+def survivors(scores: Floats, rivals: np.ndarray) -> list[int]:
+    """Greedy suppression: the indices, best first, that have no better rival that survives."""
+    kept: list[int] = []
+    beaten = np.zeros(len(scores), bool)
+    for index in np.argsort(-scores, kind="stable").tolist():
+        if not beaten[index]:
+            kept.append(index)
+            beaten |= rivals[index]
+    return kept

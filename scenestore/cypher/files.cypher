@@ -1,0 +1,61 @@
+// name: stored
+UNWIND $paths AS path
+MATCH (file:File {path: path})-[:COPY_OF]->(image:Image)
+RETURN path, file.size AS size, file.modified_ns AS modified_ns, file.offline AS offline, image.id AS image,
+       image.models AS models, image.tiled AS tiled;
+
+// name: unlink
+UNWIND $paths AS path
+MATCH (file:File {path: path})
+DETACH DELETE file;
+
+// name: link
+UNWIND $rows AS row
+MATCH (image:Image {id: row.image})
+CREATE (:File {
+  path: row.path, root: row.root, relative: row.relative, size: row.size, modified_ns: row.modified_ns,
+  found_at: row.found_at, offline: false
+})-[:COPY_OF {key: row.path}]->(image);
+
+// name: orphans
+// What an edited file used to show.
+UNWIND $ids AS id
+MATCH (image:Image {id: id})
+WHERE image.origin = 'seen' AND NOT (image)<-[:COPY_OF]-()
+RETURN id;
+
+// name: drop_images
+UNWIND $ids AS id
+MATCH (image:Image {id: id})
+OPTIONAL MATCH (features:Features {id: id})
+DETACH DELETE image, features;
+
+// name: count
+MATCH (file:File)
+WHERE file.path STARTS WITH $folder AND file.offline = $offline
+RETURN count(file) AS files;
+
+// name: online
+MATCH (file:File)
+WHERE file.path > $after AND file.path STARTS WITH $folder AND NOT file.offline
+RETURN file.path AS path ORDER BY path LIMIT $limit;
+
+// name: set_offline
+UNWIND $paths AS path
+MATCH (file:File {path: path})
+SET file.offline = true;
+
+// name: of_images
+UNWIND $ids AS id
+MATCH (image:Image {id: id})
+OPTIONAL MATCH (file:File)-[:COPY_OF]->(image)
+RETURN id, image.path AS imported_as, file.path AS path, file.offline AS offline, file.found_at AS found_at,
+       file.size AS size, file.modified_ns AS modified_ns;
+
+// name: named
+CALL {
+  MATCH (file:File)-[:COPY_OF]->(image:Image) WHERE file.path ENDS WITH $ending RETURN image.id AS id, file.path AS path
+  UNION
+  MATCH (image:Image) WHERE image.path = $name RETURN image.id AS id, image.path AS path
+}
+RETURN id, path ORDER BY path LIMIT 10;

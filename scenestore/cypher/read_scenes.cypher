@@ -1,0 +1,75 @@
+// name: count
+MATCH (image:Image)
+RETURN count(image) AS total;
+
+// name: page
+MATCH (image:Image)
+WHERE image.id > $after
+RETURN image.id AS id ORDER BY id SKIP $offset LIMIT $limit;
+
+// name: stale
+MATCH (image:Image)
+WHERE image.id > $after AND image.origin = 'seen' AND image.recipe <> $recipe AND image.models = $models
+RETURN image.id AS id ORDER BY id LIMIT $limit;
+
+// name: count_stale
+MATCH (image:Image)
+WHERE image.origin = 'seen' AND image.recipe <> $recipe AND image.models = $models
+RETURN count(image) AS total;
+
+// name: images
+UNWIND $ids AS id
+MATCH (image:Image {id: id})
+OPTIONAL MATCH (image)-[edge:DEPICTS]->(concept:Concept)
+RETURN id, image.width AS width, image.height AS height, image.taken_at AS taken_at,
+       image.latitude AS latitude, image.longitude AS longitude,
+       collect([concept.name, edge.score, edge.origin]) AS labels;
+
+// name: objects
+UNWIND $ids AS id
+MATCH (:Image {id: id})-[:SHOWS]->(object:Object)
+OPTIONAL MATCH (object)-[edge:HAS_ATTRIBUTE]->(concept:Concept)
+RETURN id, object.position AS position, object.name AS name, object.score AS score, object.origin AS origin,
+       [object.x1, object.y1, object.x2, object.y2] AS box, collect([concept.name, edge.score, edge.origin]) AS labels;
+
+// name: relations
+UNWIND $ids AS id
+MATCH (:Image {id: id})-[:SHOWS]->(subject:Object)
+WITH id, subject
+MATCH (subject)-[edge:RELATES]->(object:Object)
+WHERE edge.origin <> 'inferred'
+RETURN id, subject.position AS subject, edge.predicate AS predicate, object.position AS object,
+       edge.score AS score, edge.origin AS origin;
+
+// name: inferred
+MATCH (:Image {id: $id})-[:SHOWS]->(subject:Object)
+WITH subject
+MATCH (subject)-[edge:RELATES|IMPLIES]->(object)
+WHERE edge.origin = 'inferred'
+RETURN subject.id AS subject, coalesce(edge.predicate, edge.relation) AS relation, object.id AS object,
+       edge.score AS score, edge.rule AS rule, edge.because AS because, edge.key AS key
+ORDER BY score DESC, key;
+
+// name: features
+UNWIND $ids AS id
+MATCH (features:Features {id: id})
+RETURN id, features.models AS models, features.tiled AS tiled, features.pixels AS pixels, features.data AS data;
+
+// name: same_pixels
+MATCH (features:Features {pixels: $pixels})
+RETURN features.id AS id;
+
+// name: vectors
+MATCH (features:Features)
+WHERE features.change > $after AND features.change <= $until AND features.models = $models
+RETURN features.id AS id, features.change AS change, features.photo AS vector ORDER BY change;
+
+// name: any_vector
+MATCH (features:Features)
+WHERE features.models = $models
+RETURN features.photo AS vector LIMIT 1;
+
+// name: without_vector
+MATCH (image:Image)
+WHERE image.models IS NULL OR image.models <> $models
+RETURN image.id AS id ORDER BY id;

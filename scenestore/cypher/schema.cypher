@@ -1,0 +1,29 @@
+// name: store_id
+CREATE CONSTRAINT store_id IF NOT EXISTS FOR (n:Store) REQUIRE n.id IS UNIQUE;
+
+// name: file_path
+CREATE CONSTRAINT file_path IF NOT EXISTS FOR (n:File) REQUIRE n.path IS UNIQUE;
+
+// name: image_id
+CREATE CONSTRAINT image_id IF NOT EXISTS FOR (n:Image) REQUIRE n.id IS UNIQUE;
+
+// name: object_id
+CREATE CONSTRAINT object_id IF NOT EXISTS FOR (n:Object) REQUIRE n.id IS UNIQUE;
+
+// name: concept_id
+CREATE CONSTRAINT concept_id IF NOT EXISTS FOR (n:Concept) REQUIRE n.id IS UNIQUE;
+
+// name: features_id
+CREATE CONSTRAINT features_id IF NOT EXISTS FOR (n:Features) REQUIRE n.id IS UNIQUE;
+
+// name: features_change
+CREATE INDEX features_change IF NOT EXISTS FOR (n:Features) ON (n.change);
+
+// name: features_pixels
+CREATE INDEX features_pixels IF NOT EXISTS FOR (n:Features) ON (n.pixels);
+
+// name: object_name
+CREATE INDEX object_name IF NOT EXISTS FOR (n:Object) ON (n.name);
+
+// name: relates_predicate
+CREATE INDEX relates_predicate IF NOT EXISTS FOR ()-[r:RELATES]-() ON (r.predicate);

@@ -1,0 +1,95 @@
+"""Stores scenes that someone else made."""
+
+import hashlib
+import re
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from scenestore.errors import InputError
+from scenestore.ingest.pipeline import BATCH_PHOTOS, batches
+from scenestore.ingest.walk import PHOTO_ENDINGS
+from scenestore.paths import from_text
+from scenestore.reasoning.ontology import Ontology
+from scenestore.scene import Scene
+from scenestore.store import files
+from scenestore.store.connection import Graph
+from scenestore.store.writing import Record, write_batch
+from scenestore.vocabulary import Vocabulary, attribute_spellings, plain
+
+
+def check_size(scene: Scene, max_objects: int) -> None:
+    if len(scene.objects) > max_objects:
+        raise InputError(
+            f"The scene of {scene.path} has {len(scene.objects)} objects, past the limit of {max_objects}. "
+            "Raise SCENESTORE_MAX_OBJECTS to take it."
+        )
+
+
+def check_scenes(scenes: Iterable[Scene], max_objects: int) -> int:
+    """Count the scenes, and refuse any that could not be stored whole."""
+    count = 0
+    for count, scene in enumerate(scenes, 1):
+        check_size(scene, max_objects)
+        if not scene.path.strip():
+            raise InputError(f"Scene {count} has an empty 'image'. Give each scene a name.")
+    return count
+
+
+def import_scenes(
+    graph: Graph, scenes: Iterable[Scene], photos: Path, vocabulary: Vocabulary, ontology: Ontology
+) -> Iterator[tuple[int, int]]:
+    """Store the scenes, and yield for each batch how many it had and how many of those were new or different.
+
+    A scene whose ``image`` names a file, alone or under ``photos``, becomes that photo's scene.
+    A second scene of one image in the same file is kept too, as a scene without a photo.
+    """
+    started, taken = time.time_ns(), Counter[str]()
+    for batch in batches(scenes, BATCH_PHOTOS):
+        records, found = [], []
+        for scene in batch:
+            file = _photo_file(scene, photos, started)
+            found += filter(None, [file])
+            id = file.image if file else scene.id if re.fullmatch("[0-9a-f]{32}", scene.id) else _id_of_name(scene.path)
+            taken[id] += 1
+            id = id if taken[id] == 1 else _id_of_name(f"{id} {taken[id]}")
+            scene = _respelled(scene, vocabulary, ontology).model_copy(update={"id": id})
+            records.append(Record(scene, ontology.complete(scene.relations), imported=True))
+        yield len(records), write_batch(graph, records, found)
+
+
+def _photo_file(scene: Scene, photos: Path, started: int) -> files.File | None:
+    path = photos / from_text(scene.path)
+    try:
+        if path.suffix.lower() not in PHOTO_ENDINGS or not path.is_file():
+            return None
+        with path.open("rb") as opened:
+            return files.describe(path, photos if path.is_relative_to(photos) else path, opened, started)
+    except OSError:
+        return None
+
+
+def _id_of_name(name: str) -> str:
+    return hashlib.sha256(f"imported {name}".encode()).hexdigest()[:32]
+
+
+def _respelled(scene: Scene, vocabulary: Vocabulary, ontology: Ontology) -> Scene:
+    """The scene in the store's own spellings. Words that the store does not know are kept."""
+    objects = tuple(
+        thing.model_copy(
+            update={
+                "name": vocabulary.find(thing.name) or plain(thing.name),
+                "attributes": tuple(
+                    label.model_copy(update={"name": attribute_spellings().get(plain(label.name), plain(label.name))})
+                    for label in thing.attributes
+                ),
+            }
+        )
+        for thing in scene.objects
+    )
+    relations = {}
+    for relation in sorted(scene.relations, key=lambda relation: -relation.score):
+        predicate = ontology.spelling(relation.predicate) or plain(relation.predicate)
+        relations.setdefault((relation.subject, predicate, relation.object), relation._replace(predicate=predicate))
+    return scene.model_copy(update={"objects": objects, "relations": tuple(relations.values())})

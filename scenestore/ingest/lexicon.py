@@ -1,0 +1,86 @@
+"""The vocabulary as arrays: each word's vectors, and how the words bear on one another."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from scenestore.encoders.text import TextEncoder
+from scenestore.features import Floats
+from scenestore.vocabulary import Vocabulary, shipped
+
+# Logits added to a word for each e-fold of its familiarity: OWL-ViT alone takes a shirt for a kimono.
+FAMILIAR_BONUS = 0.25
+# A user's own word is wanted, so it ranks with the everyday ones, and beats a shipped word that fits as well.
+OWN_FAMILIARITY = 6.0
+OWN_BONUS = 0.5
+# Brings the photo model's cosines to about a deviation of one.
+FIT_SCALE = 50
+
+
+def region_prompt(phrase: str) -> str:
+    return f"a photo of a {phrase}"
+
+
+def photo_prompt(phrase: str) -> str:
+    return f"a photo of {phrase}." if phrase.startswith(("a ", "an ", "people ")) else f"a photo of a {phrase}."
+
+
+def region_logits(regions: Floats, words: Floats) -> Floats:
+    """OWL-ViT's logit for each region and word."""
+    return (regions[:, :-2] @ words.T + regions[:, -2:-1]) * regions[:, -1:]
+
+
+def centre(weights: Mapping[str, Floats], encoder: TextEncoder, width: int) -> Floats:
+    """The mean of a model's image vectors on the training photos; zeros for a model that was not measured."""
+    return weights.get(f"centre.{encoder.key('')}", np.zeros(width, np.float32))
+
+
+class Lexicon:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        region_text: TextEncoder,
+        photo_text: TextEncoder,
+        weights: Mapping[str, Floats],
+        counts: Mapping[str, int],
+        common_classes: list[str],
+    ) -> None:
+        """``counts`` says how often people named each word in the training scenes."""
+        phrases = vocabulary.phrases()
+        self.names = list(phrases)
+        self.index = {name: row for row, name in enumerate(self.names)}
+        self.region_vectors = region_text(list(map(region_prompt, phrases.values())))
+        self._photo_vectors = photo_text(list(map(photo_prompt, phrases.values())))
+        self._mean_photo = centre(weights, photo_text, self._photo_vectors.shape[1])
+        # How well a word fits any region at all.
+        self.eagerness = 20 * self.region_vectors @ centre(weights, region_text, self.region_vectors.shape[1])
+
+        is_own = np.array([name not in shipped().phrases() for name in self.names])
+        self.familiarity = np.where(is_own, OWN_FAMILIARITY, np.log1p([counts.get(name, 0) for name in self.names]))
+        self.preference = FAMILIAR_BONUS * self.familiarity + OWN_BONUS * is_own
+
+        lineages = [{name, *vocabulary.ancestors(name)} for name in self.names]
+
+        def under(*broad: str) -> np.ndarray:
+            return np.array([not lineage.isdisjoint(broad) for lineage in lineages])
+
+        is_kind = np.zeros((len(lineages),) * 2, np.float32)
+        for row, lineage in enumerate(lineages):
+            is_kind[row, [self.index[name] for name in lineage if name in self.index]] = 1
+        # For each word, itself and the narrower ones.
+        self.kinds = [np.flatnonzero(column) for column in is_kind.T]
+        # Words that can name one thing: man, person and surfer.
+        self.alike = is_kind @ is_kind.T > 0
+        self.common_kinds = np.flatnonzero(under(*common_classes))
+        self.is_part = under("body part", "clothing", "vehicle part")
+        # [part, whole]
+        self.belongs = np.outer(under("body part", "clothing"), under("person", "animal"))
+        self.belongs |= np.outer(under("vehicle part"), under("vehicle"))
+        # Two things that can fill the same box. A user's word with no broader one may be anything.
+        layered = self.belongs | np.outer(under("food", "drink", "plant"), under("container", "cookware"))
+        layered |= (is_own & np.array([len(lineage) == 1 for lineage in lineages]))[:, None]
+        self.layered = layered | layered.T
+
+    def photo_fits(self, photo: Floats) -> Floats:
+        """How much better than usual each word describes a photo."""
+        return FIT_SCALE * self._photo_vectors @ (photo - self._mean_photo)

@@ -1,0 +1,60 @@
+"""The models that make scenes, each loaded when it is first needed."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from threadpoolctl import threadpool_limits
+
+from scenestore.encoders.text import LabelEncoder, PhotoTextEncoder, RegionTextEncoder
+from scenestore.ingest.compose import Composer, recipe
+from scenestore.ingest.perceive import Perceiver
+from scenestore.reasoning.ontology import Ontology
+from scenestore.settings import Settings
+from scenestore.vocabulary import Vocabulary
+
+
+class Models:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._perceiver: Perceiver | None = None
+        self._composer: Composer | None = None
+        self._words: tuple[Vocabulary, Ontology] | None = None
+        self.recipe = ""
+
+    def use(self, vocabulary: Vocabulary, ontology: Ontology) -> None:
+        """Compose with these words from here on."""
+        with self._lock:
+            if (wanted := recipe(self._settings, vocabulary)) != self.recipe:
+                self._words, self._composer, self.recipe = (vocabulary, ontology), None, wanted
+
+    @property
+    def perceiver(self) -> Perceiver:
+        with self._lock:
+            if not self._perceiver:
+                # All exports come before any model is loaded, so that their memory does not add up.
+                for encoder in (RegionTextEncoder, PhotoTextEncoder, LabelEncoder):
+                    encoder(self._settings).tower.exported(self._settings.cache)
+                self._perceiver = Perceiver(self._settings)
+            return self._perceiver
+
+    @property
+    def composer(self) -> Composer:
+        with self._lock:
+            assert self._words, "call use() first"
+            self._composer = self._composer or Composer(self._settings, *self._words)
+            return self._composer
+
+    @contextmanager
+    def single_threaded(self) -> Iterator[None]:
+        """Keep the small networks to one thread each: their idle threads would spin on cores that the lanes need."""
+        import torch
+
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            with threadpool_limits(1):
+                yield
+        finally:
+            torch.set_num_threads(threads)

@@ -1,0 +1,168 @@
+"""Features to named objects: weighs both detectors' candidates, and keeps one box for each thing."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from scenestore.boxes import areas, insides, overlaps, survivors
+from scenestore.features import Features, Floats
+from scenestore.ingest.lexicon import Lexicon, region_logits
+
+# Fainter objects are not stored.
+FAINTEST = 0.15
+# The open detector's logit where it has no region on a box.
+UNSEEN = -8.0
+WORDS_A_REGION = 3
+# Two boxes are one thing from this overlap up, if ...
+SAME_MEANING = 0.45  # ... their names mean the same,
+TWO_GUESSES = 0.8  # ... but the common detector, which is good at telling neighbours apart, gave both,
+OTHER_MEANING = 0.7  # ... or their names differ, unless one can fill the other, as a coat does a person.
+# A box takes a narrower name when the open detector's logit for that is this much above the next name's.
+NARROWER_MARGIN = 0.7
+
+
+class Candidates(NamedTuple):
+    """Possible objects, one a row. ``clues`` are what their calibrated score is computed from."""
+
+    words: np.ndarray
+    boxes: Floats
+    colours: Floats
+    # The open detector's region on the box, or -1.
+    regions: np.ndarray
+    clues: Floats
+
+
+class Thing(NamedTuple):
+    name: str
+    score: float
+    box: Floats
+    colours: Floats
+    # The embedding of the region on the box; zeros if there is none.
+    embedding: Floats
+
+
+class Namer:
+    def __init__(self, lexicon: Lexicon, weights: Mapping[str, Floats]) -> None:
+        self.lexicon, self._weights = lexicon, weights
+
+    def __call__(self, features: Features) -> list[Thing]:
+        """The photo's things, best first."""
+        logits = region_logits(features.regions, self.lexicon.region_vectors)
+        common, regional = self.candidates(features, logits)
+        scores = np.concatenate([self._calibrated("common", common.clues), self._calibrated("open", regional.clues)])
+        likely = np.flatnonzero(scores >= FAINTEST)
+        words, boxes, colours, regions = (
+            np.concatenate(both)[likely] for both in zip(common[:4], regional[:4], strict=True)
+        )
+        is_common, scores = likely < len(common.words), scores[likely]
+        embeddings = np.vstack([features.regions[:, :-2], np.zeros(features.regions.shape[1] - 2, np.float32)])
+        return [
+            Thing(
+                self.lexicon.names[
+                    self._narrowed(words[row], logits[regions[row]]) if regions[row] >= 0 else words[row]
+                ],
+                float(scores[row]),
+                boxes[row],
+                colours[row],
+                embeddings[regions[row]],
+            )
+            for row in survivors(scores, self._rivals(words, boxes, is_common))
+        ]
+
+    def at(self, boxes: Floats, features: Features) -> list[tuple[str, float]]:
+        """A name and a score for each given box: those of the thing on it, or else of the nearest region."""
+        logits = region_logits(features.regions, self.lexicon.region_vectors) + self.lexicon.preference
+        things = self(features)
+        named = [(thing.name, thing.score) for thing in things]
+        named += [(self.lexicon.names[word], FAINTEST) for word in logits.argmax(axis=1)]
+        overlap = overlaps(boxes, np.vstack([*(thing.box for thing in things), features.region_boxes]))
+        overlap[:, : len(things)] += overlap[:, : len(things)] >= SAME_MEANING
+        return [named[best] for best in overlap.argmax(axis=1)]
+
+    def candidates(self, features: Features, logits: Floats) -> tuple[Candidates, Candidates]:
+        """Those of the common detector and those of the open one."""
+        fits = self.lexicon.photo_fits(features.photo)
+        common = self._common(features, logits, fits)
+        sure = common.clues[:, 0] > 0
+        return common, self._regional(features, logits, fits, common.words[sure], common.boxes[sure])
+
+    def _common(self, features: Features, logits: Floats, fits: Floats) -> Candidates:
+        rows = [row for row, name in enumerate(features.names) if name in self.lexicon.index]
+        words = np.array([self.lexicon.index[features.names[row]] for row in rows], int)
+        boxes, scores = features.boxes[rows], features.scores[rows].clip(max=0.9995)
+        # One more region, which is on every box and saw nothing, answers for boxes that have no other.
+        on_box = np.hstack([overlaps(boxes, features.region_boxes), np.full((len(rows), 1), 0.5)])
+        logits = np.vstack([logits, np.full(logits.shape[1], UNSEEN)])
+        opinions = np.array([logits[:, self.lexicon.kinds[word]].max(axis=1) for word in words]).reshape(on_box.shape)
+        regions = np.where(on_box >= 0.5, opinions + 2 * on_box, -np.inf).argmax(axis=1)
+        each = np.arange(len(rows))
+        clues = [
+            np.log(scores / (1 - scores)),
+            opinions[each, regions],
+            opinions[each, regions] - logits.max(axis=1)[regions],
+            on_box[each, regions],
+            opinions.max(axis=1),
+            fits[words],
+            np.log(areas(boxes)),
+            *_crowding(words[:, None] == words, boxes, scores),
+        ]
+        regions[regions == len(features.regions)] = -1
+        return Candidates(words, boxes, features.colours[rows], regions, np.stack(clues, axis=1, dtype=np.float32))
+
+    def _regional(
+        self, features: Features, logits: Floats, fits: Floats, sure_words: np.ndarray, sure_boxes: Floats
+    ) -> Candidates:
+        lexicon = self.lexicon
+        best = np.argsort(-(logits + lexicon.preference), axis=1)[:, :WORDS_A_REGION]
+        regions, words = np.repeat(np.arange(len(best)), best.shape[1]), best.ravel()
+        boxes, own = features.region_boxes[regions], logits[regions, words]
+        agrees, on_sure = lexicon.alike[words][:, sure_words], overlaps(boxes, sure_boxes)
+        clues = [
+            own,
+            own - np.where(lexicon.alike[words], UNSEEN, logits[regions]).max(axis=1),
+            own - logits.max(axis=0, initial=UNSEEN)[words],
+            fits[words],
+            lexicon.familiarity[words],
+            lexicon.eagerness[words],
+            np.log(areas(boxes)),
+            np.isin(words, lexicon.common_kinds),
+            (on_sure * agrees).max(axis=1, initial=0),
+            (on_sure * ~agrees).max(axis=1, initial=0),
+            lexicon.is_part[words],
+            (insides(boxes, sure_boxes) * lexicon.belongs[words][:, sure_words]).max(axis=1, initial=0),
+            *_crowding(lexicon.alike[words][:, words] & (regions[:, None] != regions), boxes, own),
+        ]
+        colours = features.region_colours[regions]
+        found = Candidates(words, boxes, colours, regions, np.stack(clues, axis=1, dtype=np.float32))
+        # What the common detector is sure of has a better box there, and this opinion is among its clues.
+        is_new = ~(agrees & (on_sure > SAME_MEANING)).any(axis=1)
+        return Candidates(*(column[is_new] for column in found))
+
+    def _calibrated(self, detector: str, clues: Floats) -> Floats:
+        first, first_bias, second, second_bias = (self._weights[f"{detector}.{part}"] for part in range(4))
+        return 1 / (1 + np.exp(-(np.tanh(clues @ first + first_bias) @ second + second_bias)))
+
+    def _rivals(self, words: np.ndarray, boxes: Floats, is_common: np.ndarray) -> np.ndarray:
+        """Which pairs of candidates are one thing."""
+        pairs = np.ix_(words, words)
+        overlap, inside, alike = overlaps(boxes, boxes), insides(boxes, boxes), self.lexicon.alike[pairs]
+        nested = (np.maximum(inside, inside.T) > 0.85) & (overlap > 0.2)
+        same = alike & ((overlap > SAME_MEANING) | nested)
+        rivals = same | (~self.lexicon.layered[pairs] & (overlap > OTHER_MEANING))
+        return np.where(is_common[:, None] & is_common, overlap > np.where(alike, TWO_GUESSES, 0.95), rivals)
+
+    def _narrowed(self, word: int, logits: Floats) -> int:
+        """The kind of ``word`` that a region plainly is, or else ``word``."""
+        kinds = self.lexicon.kinds[word]
+        scores = logits[kinds] + self.lexicon.preference[kinds]
+        best = int(kinds[scores.argmax()])
+        others = scores[~np.isin(kinds, self.lexicon.kinds[best])]
+        return best if scores.max() - others.max(initial=-np.inf) > NARROWER_MARGIN else word
+
+
+def _crowding(alike: np.ndarray, boxes: Floats, scores: Floats) -> list[Floats]:
+    """How far each box overlaps, lies in and holds a better one of the same meaning, and how many there are."""
+    better, inside = alike & (scores[:, None] < scores), insides(boxes, boxes)
+    shares = [(share * better).max(axis=1, initial=0) for share in (overlaps(boxes, boxes), inside, inside.T)]
+    return [*shares, np.log1p(better.sum(axis=1))]

@@ -1,0 +1,70 @@
+"""Small pictures of stored photos, and scenes drawn on them."""
+
+import colorsys
+import tempfile
+import zlib
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from scenestore.errors import NotFoundError, PhotoError
+from scenestore.ingest.decode import decode
+from scenestore.paths import from_text
+from scenestore.scene import Scene
+from scenestore.settings import Settings
+from scenestore.store import files
+from scenestore.store.connection import Graph
+
+THUMBNAIL_SIDE = 800
+DRAWING_SIDE = 1000
+
+
+def thumbnail(graph: Graph, settings: Settings, id: str) -> Path:
+    """The upright photo as a small JPEG, made on first use from any of its files that is still as it was stored."""
+    copies = files.copies(graph, [id]).get(id, [])
+    kept = settings.home / "thumbnails" / id[:2] / f"{id}.jpg"
+    if copies and kept.exists():
+        return kept
+    for copy in (copy for copy in copies if copy["path"]):
+        try:
+            path = from_text(copy["path"])
+            with path.open("rb") as opened:
+                if files.describe(path, path, opened, 0).image != id:
+                    continue
+                picture = decode(opened, longest=THUMBNAIL_SIDE, max_megapixels=settings.max_megapixels).pixels
+        except (OSError, PhotoError):
+            continue
+        picture.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=kept.parent, delete=False) as unfinished:
+            picture.save(unfinished, "JPEG", quality=85)
+        return Path(unfinished.name).replace(kept)
+    raise NotFoundError(f"No file of the photo {id} can be read. If its drive is not mounted, mount it.")
+
+
+def draw(scene: Scene, picture: Image.Image | None, min_score: float) -> Image.Image:
+    """The scene's boxes and names on its picture, or on grey if it has none."""
+    scale = DRAWING_SIDE / max(scene.width, scene.height)
+    size = max(round(scene.width * scale), 1), max(round(scene.height * scale), 1)
+    canvas = picture.resize(size, Image.Resampling.BICUBIC) if picture else Image.new("RGB", size, "#444")
+    pen, font = ImageDraw.Draw(canvas), ImageFont.load_default(17)
+    shown = [
+        (
+            f"{thing.name} {thing.score:.2f}",
+            [edge * side for edge, side in zip(thing.box, size * 2, strict=True)],
+            _colour(thing.name),
+        )
+        for thing in reversed(scene.objects)
+        if thing.box and thing.score >= min_score
+    ]
+    for _, box, colour in shown:
+        pen.rectangle(box, outline=colour, width=3)
+    for label, box, colour in shown:
+        corner = max(min(box[0], size[0] - pen.textlength(label, font)), 0), box[1]
+        pen.rectangle(pen.textbbox(corner, label, font), fill=colour)
+        pen.text(corner, label, fill="black", font=font)
+    return canvas
+
+
+def _colour(name: str) -> tuple[int, ...]:
+    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(zlib.crc32(name.encode()) % 360 / 360, 0.6, 1))

@@ -1,0 +1,200 @@
+"""``SceneStore``, the one front door."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from PIL import Image
+
+from scenestore.errors import InputError, NotFoundError
+from scenestore.ingest import imports, pictures
+from scenestore.ingest.models import Models
+from scenestore.ingest.pipeline import Ingest, IngestReport
+from scenestore.ingest.refresh import refresh
+from scenestore.paths import to_text
+from scenestore.reasoning.evidence import Results
+from scenestore.reasoning.language import CurrentLanguage, Language
+from scenestore.reasoning.query import Reader
+from scenestore.reasoning.search import Searcher
+from scenestore.scene import LIKELY, Scene
+from scenestore.settings import Settings
+from scenestore.store import files, reading, schema
+from scenestore.store.connection import Graph
+from scenestore.store.knowledge import install_knowledge
+from scenestore.store.rows import Rows
+from scenestore.training.datasets import read_scenes
+from scenestore.vocabulary import split_words
+
+if TYPE_CHECKING:
+    from scenestore.reasoning.networks.pyg import Data
+
+Place = str | os.PathLike[str]
+MOST_RESULTS = 1000
+
+
+def absolute(path: Place) -> Path:
+    """Links are kept as they are: a mount point's own name is what a user knows."""
+    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
+
+
+class SceneStore:
+    """A store of scenes, in the folder ``home`` or on the Neo4j that the settings name. Threads may share one.
+
+    Keywords override the settings of the same name::
+
+        with SceneStore() as store:
+            store.ingest("~/Pictures")
+            for match in store.search("a person riding a horse"):
+                print(match.path, match.score, match.evidence)
+    """
+
+    def __init__(self, home: Place | None = None, **settings: Any) -> None:
+        self.settings = Settings.load(home=home, **settings)
+        self._language = CurrentLanguage(self.settings)
+        self._models = Models(self.settings)
+        vocabulary = self.language.vocabulary
+        self._graph = Graph(self.settings)
+        try:
+            schema.open_schema(self._graph)
+            if schema.state(self._graph)["knowledge"] is None:
+                install_knowledge(self._graph, vocabulary)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._graph.close()
+
+    @property
+    def language(self) -> Language:
+        """The vocabulary and ontology in force. It is another object once the user's files have changed."""
+        return self._language()
+
+    def ingest(self, folder: Place, progress: Callable[[IngestReport], None] = lambda _: None) -> IngestReport:
+        """Store the photos under a folder, or one photo. Those that are stored already cost no inference."""
+        self._take_up_words()
+        return Ingest(absolute(folder), self._graph, self.settings, self._models, progress).run()
+
+    def refresh(self, progress: Callable[[int, int], None] = lambda *_: None) -> int:
+        """Bring stored scenes up to date with the words, ontology and networks. No photo is read."""
+        self._take_up_words()
+        return refresh(self._graph, self.settings, self._models, progress)
+
+    def search(self, text: str, limit: int = 50, min_score: float = LIKELY, image: str | None = None) -> Results:
+        """The photos that match, best first. With ``image``, a photo's id, only that one is scored."""
+        if len(text) > (most := self.settings.max_question_characters):
+            raise InputError(f"The search has {len(text):,} characters, past the limit of {most:,}. Shorten it.")
+        if not split_words(text):
+            raise InputError("The search has no words. Type what to look for, such as: a dog")
+        if not (1 <= limit <= MOST_RESULTS and 0 <= min_score <= 1):
+            raise InputError(
+                f"The limit must be 1 to {MOST_RESULTS:,} and the score 0 to 1, but got {limit} and {min_score}."
+            )
+        if image is not None and not files.paths(self._graph, [image]):
+            raise NotFoundError(f"The store has no photo with the id {image}.")
+        language = self.language
+        query = Reader(language.vocabulary, language.ontology)(text.encode(errors="replace").decode())
+        return self._searcher(query, language.ontology, limit, min_score, image)
+
+    def scene(self, photo: Place) -> Scene:
+        """The scene of a photo, given its id, its path, or the end of its path."""
+        name = to_text(photo)
+        for id in itertools.chain([name], files.find(self._graph, name, to_text(absolute(photo)))):
+            if scene := reading.read_scenes(self._graph, [id]).get(id):
+                return scene
+        raise NotFoundError(f"The store has no photo {name}. To add it, run: scenestore ingest FOLDER")
+
+    def line(self, scene: Scene) -> dict[str, Any]:
+        """A stored scene as a scene line, with each object's ``is_a`` and the scene's ``inferred`` edges."""
+        line, vocabulary = scene.to_line(), self.language.vocabulary
+        for thing in line["objects"]:
+            thing["is_a"] = vocabulary.is_a(thing["name"])
+        return line | {"inferred": reading.read_inferred(self._graph, scene.id)}
+
+    def photos(self, offset: int = 0, limit: int = 100) -> dict[str, str]:
+        """A page of the photos' ids and paths."""
+        ids = reading.list_ids(self._graph, offset, limit)
+        paths = files.paths(self._graph, ids)
+        return {id: paths[id] for id in ids if id in paths}
+
+    def __len__(self) -> int:
+        return reading.count_scenes(self._graph)
+
+    def scenes(self) -> Iterator[Scene]:
+        for ids in reading.all_ids(self._graph):
+            yield from reading.read_scenes(self._graph, ids).values()
+
+    def graphs(self) -> Iterator["Data"]:
+        """Every scene as a PyTorch Geometric ``Data``."""
+        from scenestore.encoders.text import LabelEncoder
+        from scenestore.reasoning.networks.data import to_data
+
+        embed = LabelEncoder(self.settings)
+        return (to_data(scene, embed) for scene in self.scenes())
+
+    def import_scenes(
+        self, file: Place, photos: Place | None = None, progress: Callable[[int, int], None] = lambda *_: None
+    ) -> dict[str, int]:
+        """Store the scenes of a file: scene lines, Visual Genome, GQA or COCO. A file with a fault stores nothing.
+
+        Their photos are looked for in ``photos``, by default the file's own folder.
+        """
+        path, language = absolute(file), self.language
+        folder = path.parent if photos is None else absolute(photos)
+        if photos is not None and not folder.is_dir():
+            raise InputError(f"{to_text(folder)} is not a folder. Name the folder that holds the photos.")
+        total = imports.check_scenes(read_scenes(path), self.settings.max_objects)
+        install_knowledge(self._graph, language.vocabulary)
+        done = stored = 0
+        for count, new in imports.import_scenes(
+            self._graph, read_scenes(path), folder, language.vocabulary, language.ontology
+        ):
+            done, stored = done + count, stored + new
+            progress(done, total)
+        return {"found": total, "added": stored, "unchanged": total - stored}
+
+    def thumbnail(self, id: str) -> Path:
+        """A small upright JPEG of a photo."""
+        return pictures.thumbnail(self._graph, self.settings, id)
+
+    def draw(self, scene: Scene, min_score: float = LIKELY) -> Image.Image:
+        """The scene's boxes on its photo, or on grey if it was imported without one."""
+        has_file = any(copy["path"] for copy in files.copies(self._graph, [scene.id]).get(scene.id, []))
+        return pictures.draw(scene, Image.open(self.thumbnail(scene.id)) if has_file else None, min_score)
+
+    def cypher(self, query: str, /, **parameters: Any) -> Rows:
+        """Stream the rows of a read-only query."""
+        return self._graph.query(query, parameters)
+
+    def status(self) -> dict[str, Any]:
+        language, settings = self.language, self.settings
+        self._models.use(language.vocabulary, language.ontology)
+        return {
+            "home": to_text(settings.home),
+            "engine": self._graph.engine,
+            "format": schema.FORMAT,
+            **schema.totals(self._graph),
+            "to_refresh": reading.count_stale(self._graph, self._models.recipe, settings.models),
+            "words": len(language.vocabulary.phrases()),
+            "words_file": to_text(settings.words_file),
+            "models": settings.models.split(),
+            "unsupported_axioms": list(language.ontology.unsupported),
+        }
+
+    @cached_property
+    def _searcher(self) -> Searcher:
+        return Searcher(self._graph, self.settings)
+
+    def _take_up_words(self) -> None:
+        language = self.language
+        self._models.use(language.vocabulary, language.ontology)
+        install_knowledge(self._graph, language.vocabulary)

@@ -1,0 +1,105 @@
+"""Which files hold which photos."""
+
+import hashlib
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from io import BufferedReader
+from pathlib import Path
+
+from scenestore.cypher import statements
+from scenestore.errors import InputError
+from scenestore.paths import to_text
+from scenestore.store.connection import Graph, Run
+from scenestore.store.rows import Row
+
+FILES = statements("files")
+PAGE = 1000
+
+
+@dataclass(frozen=True)
+class File:
+    """A copy of a photo. Paths are text as ``paths.to_text`` gives it; ``path`` is ``relative`` under ``root``."""
+
+    path: str
+    root: str
+    relative: str
+    size: int
+    modified_ns: int
+    # When the run that found the file began, in nanoseconds since 1970.
+    found_at: int
+    image: str
+
+
+def describe(path: Path, root: Path, opened: BufferedReader, found_at: int) -> File:
+    """Hash an open file that lies at or under ``root``."""
+    root = root.parent if root == path else root
+    status, image = os.fstat(opened.fileno()), hashlib.file_digest(opened, "sha256").hexdigest()[:32]
+    relative = to_text(path.relative_to(root).as_posix())
+    return File(to_text(path), to_text(root), relative, status.st_size, status.st_mtime_ns, found_at, image)
+
+
+def stored_files(graph: Graph, paths: Sequence[str]) -> dict[str, Row]:
+    return {row["path"]: row for row in graph.read(FILES["stored"], paths=list(paths))}
+
+
+def link(run: Run, files: Sequence[File]) -> tuple[bool, list[str]]:
+    """Point files at their photos. Returns whether anything changed, and the photos left without a file."""
+    before = {row["path"]: row for row in run(FILES["stored"], paths=[file.path for file in files])}
+    changed = {
+        file.path: asdict(file)
+        for file in files
+        if (row := before.get(file.path)) is None
+        or (row["image"], row["size"], row["modified_ns"], row["offline"])
+        != (file.image, file.size, file.modified_ns, False)
+    }
+    if not changed:
+        return False, []
+    replaced = [path for path in changed if path in before]
+    run(FILES["unlink"], paths=replaced)
+    run(FILES["link"], rows=list(changed.values()))
+    return True, [row["id"] for row in run(FILES["orphans"], ids=list({before[path]["image"] for path in replaced}))]
+
+
+def count_online(graph: Graph, folder: str) -> int:
+    return graph.read(FILES["count"], folder=folder, offline=False)[0]["files"]
+
+
+def count_offline(graph: Graph, folder: str) -> int:
+    return graph.read(FILES["count"], folder=folder, offline=True)[0]["files"]
+
+
+def online_paths(graph: Graph, folder: str) -> Iterator[list[str]]:
+    """The paths that start with ``folder`` and are not marked offline, a page at a time."""
+    after = ""
+    while page := [row["path"] for row in graph.read(FILES["online"], folder=folder, after=after, limit=PAGE)]:
+        yield page
+        after = page[-1]
+
+
+def set_offline(graph: Graph, paths: list[str]) -> None:
+    graph.write(lambda run: run(FILES["set_offline"], paths=paths))
+
+
+def copies(graph: Graph, ids: Sequence[str]) -> dict[str, list[Row]]:
+    """Each stored photo's files, the likeliest to exist first: not offline, then found last, as after a move."""
+    found = defaultdict(list)
+    rows = graph.read(FILES["of_images"], ids=list(ids))
+    for row in sorted(rows, key=lambda row: (bool(row["offline"]), -(row["found_at"] or 0), row["path"] or "")):
+        found[row["id"]].append(row)
+    return dict(found)
+
+
+def paths(graph: Graph, ids: Sequence[str]) -> dict[str, str]:
+    """The path to show for each stored photo."""
+    return {id: rows[0]["path"] or rows[0]["imported_as"] or "" for id, rows in copies(graph, ids).items()}
+
+
+def find(graph: Graph, name: str, full_path: str) -> Iterator[str]:
+    """The id of the photo at ``full_path``, or else of the only one whose path ends in ``name``."""
+    yield from (row["image"] for row in stored_files(graph, [full_path]).values())
+    found = {row["id"]: row["path"] for row in graph.read(FILES["named"], name=name, ending=os.sep + name)}
+    if len(found) > 1:
+        raise InputError(f"Several photos are called {name}: {', '.join(found.values())}. Give the whole path.")
+    yield from found

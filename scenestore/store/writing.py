@@ -1,0 +1,143 @@
+"""Writes a batch of scenes in one transaction. Writing it again changes nothing."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scenestore.cypher import statements
+from scenestore.features import Features
+from scenestore.scene import Entailment, Label, Relation, Scene
+from scenestore.store.connection import Graph, Run
+from scenestore.store.files import FILES, File, link
+from scenestore.store.knowledge import ensure_concepts
+from scenestore.store.rules import enrich
+from scenestore.store.schema import STORE
+from scenestore.vocabulary import concept_id
+
+WRITE = statements("write_scenes")
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A photo's features as they are stored, with what they depend on."""
+
+    data: bytes
+    models: str
+    tiled: bool
+    # A digest of the decoded picture, which an edit of the file's metadata leaves alone.
+    pixels: str
+
+    @property
+    def features(self) -> Features:
+        return Features.from_bytes(self.data)
+
+
+@dataclass(frozen=True)
+class Record:
+    scene: Scene
+    entailments: Sequence[Entailment] = ()
+    # A digest of the vocabulary, ontology, networks and rules behind the scene.
+    recipe: str = ""
+    sighting: Sighting | None = None
+    imported: bool = False
+
+    @property
+    def digest(self) -> str:
+        content = (self.scene.model_dump_json(), list(self.entailments), self.recipe, self.imported)
+        return hashlib.sha256(repr(content).encode()).hexdigest()[:32]
+
+
+def write_batch(graph: Graph, records: Sequence[Record], files: Sequence[File] = ()) -> int:
+    """Store scenes, point files at them, and return how many scenes were new or different.
+
+    A predicted scene never replaces an imported one, though its features are stored.
+    """
+    latest = {record.scene.id: record for record in records}
+
+    def write(run: Run) -> int:
+        change = run(STORE["lock"])[0]["changes"] + 1
+        stored = {row["id"]: row for row in run(WRITE["stored"], ids=list(latest))}
+        changed = [
+            record
+            for id, record in latest.items()
+            if id not in stored
+            or (stored[id]["digest"] != record.digest and (record.imported or stored[id]["origin"] != "imported"))
+        ]
+        _drop_scenes(run, [record.scene.id for record in changed if record.scene.id in stored])
+        _write_scenes(run, changed)
+        new_features = _write_features(run, latest, change)
+        relinked, orphans = link(run, files)
+        if orphans:
+            _drop_scenes(run, orphans)
+            run(FILES["drop_images"], ids=orphans)
+        if changed or new_features or relinked:
+            run(STORE["count_change"], change=change)
+        return len(changed)
+
+    return graph.write(write)
+
+
+def _drop_scenes(run: Run, ids: list[str]) -> None:
+    if ids:
+        run(WRITE["drop_objects"], ids=ids)
+        run(WRITE["drop_depictions"], ids=ids)
+
+
+def _write_scenes(run: Run, records: list[Record]) -> None:
+    if not records:
+        return
+    tables: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
+    for record in records:
+        for table, row in _rows(record):
+            tables[table].setdefault(row.get("key") or row["id"], row)
+    ensure_concepts(run, (row["name"] for rows in tables.values() for row in rows.values() if "concept" in row))
+    for table in ("images", "objects", "attributes", "depictions", "relations"):
+        run(WRITE[table], rows=list(tables[table].values()))
+    enrich(run, list(tables["images"]))
+
+
+def _rows(record: Record) -> Iterator[tuple[str, dict[str, Any]]]:
+    scene = record.scene
+
+    def labelled(subject: str, label: Label) -> dict[str, Any]:
+        concept = concept_id(label.name)
+        return {"key": subject + concept, "subject": subject, "concept": concept, **label.model_dump()}
+
+    def key(relation: Relation) -> str:
+        return f"{scene.object_id(relation.subject)}/{relation.predicate}/{relation.object}"
+
+    image = scene.model_dump(mode="json", include={"id", "width", "height", "taken_at", "latitude", "longitude"})
+    image |= {"path": scene.path or None, "origin": "imported" if record.imported else "seen"}
+    yield "images", {**image, "digest": record.digest, "recipe": record.recipe}
+    yield from (("depictions", labelled(scene.id, label)) for label in scene.depicts)
+    for position, thing in enumerate(scene.objects):
+        id = scene.object_id(position)
+        box = dict(zip(("x1", "y1", "x2", "y2"), thing.box or [None] * 4, strict=True))
+        place = {"id": id, "image": scene.id, "position": position, "concept": concept_id(thing.name)}
+        yield "objects", place | box | thing.model_dump(include={"name", "score", "origin"})
+        yield from (("attributes", labelled(id, label)) for label in thing.attributes)
+    for relation, rule, premises in [*((relation, None, ()) for relation in scene.relations), *record.entailments]:
+        ends = {"subject": scene.object_id(relation.subject), "object": scene.object_id(relation.object)}
+        reasons = {"key": key(relation), "rule": rule, "because": list(map(key, premises)) or None}
+        yield "relations", relation._asdict() | ends | reasons
+
+
+def _write_features(run: Run, records: dict[str, Record], change: int) -> bool:
+    sightings = {id: record.sighting for id, record in records.items() if record.sighting}
+    stored = {row["id"]: (row["models"], row["tiled"]) for row in run(WRITE["stored_features"], ids=list(sightings))}
+    rows = [
+        {
+            "id": id,
+            **vars(sighting),
+            "photo": sighting.features.photo.astype(np.float16).tobytes(),
+        }
+        for id, sighting in sightings.items()
+        if stored.get(id) != (sighting.models, sighting.tiled)
+    ]
+    if rows:
+        run(WRITE["features"], rows=rows, change=change)
+    return bool(rows)

@@ -1,0 +1,141 @@
+"""Fits the small models that turn the detectors' clues into probabilities, and the attribute weights."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from scenestore.boxes import insides, overlaps
+from scenestore.features import Features, Floats
+from scenestore.ingest.attributes import Describer, groups
+from scenestore.ingest.colours import BINS
+from scenestore.ingest.lexicon import region_logits
+from scenestore.ingest.naming import Candidates, Namer
+from scenestore.scene import Scene
+from scenestore.vocabulary import attribute_spellings, shipped
+
+HIDDEN = 12
+MATCH = 0.5
+UNKNOWN = -1
+
+
+class Example(NamedTuple):
+    truth: Scene
+    features: Features
+    # Whether every instance of the common classes is labelled, and nothing else.
+    complete: bool
+
+
+def fit_scores(namer: Namer, examples: Sequence[Example], report: Callable[[str], None]) -> dict[str, Floats]:
+    rows: dict[str, list[tuple[Floats, np.ndarray, np.ndarray]]] = {"common": [], "open": []}
+    for example in examples:
+        logits = region_logits(example.features.regions, namer.lexicon.region_vectors)
+        for detector, found in zip(rows, namer.candidates(example.features, logits), strict=True):
+            if example.complete or detector == "open":
+                labels = _labels(namer, found, example, once=detector == "common")
+                rows[detector].append((found.clues, labels, np.full(len(labels), example.complete)))
+    weights = {}
+    for detector, parts in rows.items():
+        clues, labels, complete = (torch.from_numpy(np.concatenate(column)) for column in zip(*parts, strict=True))
+        known = labels != UNKNOWN
+        layers, labelled = _fit_calibrator(clues[known], labels[known].float(), complete[known])
+        weights |= {f"{detector}.{index}": layer.numpy() for index, layer in enumerate(layers)}
+        report(f"{detector} detector: {int(known.sum()):,} candidates, {int((labels == 1).sum()):,} labelled true")
+    report(f"Partial labels name about {labelled:.0%} of the true candidates")
+    return weights
+
+
+def _labels(namer: Namer, found: Candidates, example: Example, once: bool) -> np.ndarray:
+    """1 for a candidate that matches a labelled object, 0 for one that does not, or ``UNKNOWN``."""
+    vocabulary, things = shipped(), [thing for thing in example.truth.objects if thing.box]
+    names = [vocabulary.find(thing.name) or vocabulary.find(thing.name.split()[-1]) or thing.name for thing in things]
+    boxes = np.array([thing.box for thing in things], np.float32).reshape(-1, 4)
+    overlap, inside = overlaps(found.boxes, boxes), insides(found.boxes, boxes)
+    is_group = np.array([thing.name != name for thing, name in zip(things, names, strict=True)], bool)
+    labels, taken = np.zeros(len(found.words), int), np.zeros(len(things), bool)
+    for row in np.argsort(-found.clues[:, 0]):
+        word = namer.lexicon.names[found.words[row]]
+        same = np.array([word == name or word in vocabulary.ancestors(name) for name in names], bool)
+        broader = np.array([name in vocabulary.ancestors(word) for name in names], bool)
+        if (match := overlap[row] * (same & ~taken)).max(initial=0) >= MATCH:
+            labels[row], taken[match.argmax()] = 1, once
+        elif (
+            (broader & (overlap[row] >= MATCH)).any()
+            # One box for all the "trees" says nothing about a box for one.
+            or (same & is_group & (inside[row] > 0.8)).any()
+            or (example.complete and found.words[row] not in namer.lexicon.common_kinds)
+        ):
+            labels[row] = UNKNOWN
+    return labels
+
+
+def _fit_calibrator(clues: Tensor, labels: Tensor, complete: Tensor) -> tuple[list[Tensor], float]:
+    """A one-layer network for P(true). Partial labels name a true thing at a rate that is fitted too."""
+    torch.manual_seed(0)
+    mean, deviation = clues.mean(0), clues.std(0).clamp_min(1e-3)
+    first, second, rate = nn.Linear(clues.size(1), HIDDEN), nn.Linear(HIDDEN, 1), nn.Parameter(torch.zeros(()))
+    scaled = (clues - mean) / deviation
+
+    def loss() -> Tensor:
+        chances = second(first(scaled).tanh())[:, 0].sigmoid() * torch.where(complete, 1, rate.sigmoid())
+        penalty = 5 * first.weight.square().sum() + second.weight.square().sum()
+        return (nn.functional.binary_cross_entropy(chances, labels, reduction="sum") + penalty) / len(labels)
+
+    _minimise([*first.parameters(), *second.parameters(), rate], loss)
+    with torch.no_grad():
+        unscaled = first.weight / deviation
+        layers = [unscaled.T, first.bias - unscaled @ mean, second.weight[0].clone(), second.bias.clone()]
+        return layers, float(rate.sigmoid())
+
+
+def fit_attributes(
+    namer: Namer, describer: Describer, examples: Sequence[Example], report: Callable[[str], None]
+) -> dict[str, Floats]:
+    values = list(dict.fromkeys(value for group in groups() for value in group.values))
+    fits, looks, offered, right = attribute_cases(namer, describer, examples, values)
+    shared = nn.Parameter(torch.tensor([1.0, 0, 0]))
+    own = nn.Parameter(torch.zeros(len(values), BINS + 2))
+
+    def loss() -> Tensor:
+        chances = (fits @ shared + looks @ own.T).masked_fill(~offered, -1e4).log_softmax(1)
+        return (0.3 * own.square().sum() - (chances * right).sum(1).div(right.sum(1)).sum()) / len(fits)
+
+    _minimise([shared, own], loss)
+    report(f"attributes: {len(fits):,} labelled cases")
+    rows = zip(["fits", *values], [shared.detach(), *own.detach()], strict=True)
+    return {f"attributes.{name}": row.numpy() for name, row in rows}
+
+
+def attribute_cases(
+    namer: Namer, describer: Describer, examples: Sequence[Example], values: list[str]
+) -> tuple[Tensor, ...]:
+    """For each found object and group in which people gave it a value: fits, looks, and masks over ``values``."""
+    cases = []
+    for truth, features, _ in examples:
+        described = [thing for thing in truth.objects if thing.box and thing.attributes]
+        if not described or not (things := namer(features)):
+            continue
+        overlap = overlaps(np.array([thing.box for thing in described]), np.stack([thing.box for thing in things]))
+        for labelled, row in zip(described, overlap, strict=True):
+            given = {attribute_spellings().get(label.name) for label in labelled.attributes}
+            choices = describer.choices(things[row.argmax()], features.photo, truth.width / truth.height)
+            for group, fits, looks in choices if row.max() >= MATCH else ():
+                if given.intersection(group.values):
+                    spread = np.zeros((len(values), 3), np.float32)
+                    spread[[values.index(value) for value in group.values]] = fits
+                    offered = np.isin(values, group.values)
+                    cases.append((spread, looks, offered, offered & [value in given for value in values]))
+    return tuple(torch.from_numpy(np.stack(column)) for column in zip(*cases, strict=True))
+
+
+def _minimise(parameters: list[nn.Parameter], loss: Callable[[], Tensor]) -> None:
+    optimiser = torch.optim.LBFGS(parameters, max_iter=400, line_search_fn="strong_wolfe")
+
+    def step() -> Tensor:
+        optimiser.zero_grad()
+        (value := loss()).backward()
+        return value
+
+    optimiser.step(step)
