@@ -9,24 +9,44 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from scenestore.boxes import insides, overlaps
 from scenestore.errors import InputError, ModelError
+from scenestore.features import Floats
 from scenestore.reasoning.networks.geometry import near_pairs
 from scenestore.reasoning.networks.pyg import Data
-from scenestore.reasoning.networks.relations import Embed, RelationNetwork, embed_names, embed_predicates
+from scenestore.reasoning.networks.relations import (
+    WITNESS,
+    Embed,
+    RelationNetwork,
+    embed_names,
+    embed_predicates,
+    other_names,
+)
 from scenestore.reasoning.ontology import Ontology
 from scenestore.scene import Relation, Scene
 from scenestore.vocabulary import DATA, Vocabulary, shipped
 
 # Each object is paired with this many of its nearest, so time and memory grow with the objects, not their square.
 NEIGHBOURS = 24
+# Labellers box many things twice. The usual overlap for one box to count as another.
+TWIN_OVERLAP = 0.5
+# A cosine that one model's vectors keep across runtimes and precisions.
+SAME_MODEL = 0.95
 
-TAIL_SHARE, MAX_TAIL_WEIGHT = 0.02, 10.0
+# The long tail: a word's chance counts 1 + TAIL_SHARE / its share of all labels, which is the best choice for a
+# sum of recall and mean recall. Chosen on held-back scenes; the cap keeps a word that fits nothing from winning.
+TAIL_SHARE, MAX_TAIL_WEIGHT = 0.007, 20.0
 
-# Labellers write down only some of what is true.
-TRUTH_RELATEDNESS, TRUTH_PREDICATE, TRUTH_BIAS = 1.0, 1.0, 0.8
+# Labellers write down only some of what is true, and mostly list things that have a relation. This logistic
+# regression turns the network's logits, and the share of the smaller box inside the other, into the chance of
+# being true. It was fitted on model-labelled relations of training photos.
+TRUTH_RELATEDNESS, TRUTH_PREDICATE, TRUTH_INSIDE, TRUTH_BIAS = 0.41, 0.46, 2.5, -1.6
 
-PLAUSIBLE, WORTH_STORING, BEST = 0.02, 0.25, 20
+# A scene keeps its BEST relations if they are PLAUSIBLE, and more only if they are WORTH_STORING.
+PLAUSIBLE, WORTH_STORING, BEST = 0.05, 0.4, 20
 RELATIONS_PER_OBJECT, PREDICATES_PER_PAIR = 3, 3
+# The ontology rejects some candidates, so this many times the wanted number are put to it.
+SPARE = 3
 
 
 class _Pairs(NamedTuple):
@@ -34,6 +54,10 @@ class _Pairs(NamedTuple):
 
     ends: Tensor
     vectors: Tensor
+
+
+def _boxes(scene: Scene) -> Floats:
+    return np.array([thing.box or (0, 0, 0, 0) for thing in scene.objects], np.float32)
 
 
 class Relater:
@@ -47,13 +71,13 @@ class Relater:
         self._network = RelationNetwork.load(weights)
         self._predicates = (ontology or Ontology.load()).predicates
         self._said_keys = lru_cache(maxsize=8)(self._find_said_keys)
-        words, expected = embed_predicates(self._predicates or ["on"], embed), self._network.settings["text_width"]
-        if words.size(1) != expected:
+        witness, expected = torch.tensor(embed([WITNESS])[0]).float(), self._network.witness
+        if witness.shape != expected.shape or witness @ expected < SAME_MODEL:
             raise ModelError(
-                f"{weights} was trained on label vectors of width {expected}, but the label model gives "
-                f"{words.size(1)}. Use the label model it was trained with, or run: scenestore train relations"
+                f"{weights} was trained with another label model. "
+                "Set SCENESTORE_LABEL_MODEL to that one, or run: scenestore train relations"
             )
-        self._holds_keys = self._network.holds.keys(words[: len(self._predicates)])
+        self._holds_keys = self._network.holds.keys(embed_predicates(self._predicates, embed))
 
     def rank(
         self, scene: Scene, predicates: Sequence[str] | None = None, limit: int = 100, per_pair: int = 1
@@ -70,20 +94,26 @@ class Relater:
         relatedness, queries = self._network.said(pairs.vectors)
         logits = queries @ keys
         chances = (relatedness + logits.logsumexp(1)).sigmoid()[:, None] * logits.softmax(1)
-        scores = 1 - (-chances * weights).exp()
-        candidates = self._best(scene, pairs.ends, scores, words, 2 * limit, per_pair, floor=0.0)
-        return self._select(scene, candidates, drop_entailed=False)[:limit]
+        # Weighted chances may pass 1; this keeps their order within 0..1.
+        scores = -(-chances * weights).expm1()
+        candidates = self._best(scene, pairs.ends, scores, words, limit, per_pair, floor=0.0)
+        first = self._first_twins(scene)
+        merged = [one._replace(subject=first[one.subject], object=first[one.object]) for one in candidates]
+        kept = set(self._select(scene, merged, drop_entailed=False))
+        return [candidate for candidate, fact in zip(candidates, merged, strict=True) if fact in kept][:limit]
 
     def describe(self, scene: Scene) -> list[Relation]:
         """The relations worth storing, best first, each scored with the chance that it is true of the photo."""
         if not self._predicates or not (pairs := self._read(scene)):
             return []
         relatedness, queries = self._network.holds(pairs.vectors)
-        logsigmoid = torch.nn.functional.logsigmoid
-        evidence = TRUTH_RELATEDNESS * logsigmoid(relatedness)[:, None]
-        scores = (evidence + TRUTH_PREDICATE * (queries @ self._holds_keys) + TRUTH_BIAS).sigmoid()
+        boxes = _boxes(scene)
+        inside = torch.from_numpy(insides(boxes, boxes))
+        inside = inside.maximum(inside.T)[pairs.ends[0], pairs.ends[1]]
+        of_pair = TRUTH_RELATEDNESS * relatedness + TRUTH_INSIDE * inside + TRUTH_BIAS
+        scores = (of_pair[:, None] + TRUTH_PREDICATE * queries @ self._holds_keys).sigmoid()
         limit = max(BEST, RELATIONS_PER_OBJECT * len(scene.objects))
-        candidates = self._best(scene, pairs.ends, scores, self._predicates, 2 * limit, PREDICATES_PER_PAIR, PLAUSIBLE)
+        candidates = self._best(scene, pairs.ends, scores, self._predicates, limit, PREDICATES_PER_PAIR, PLAUSIBLE)
         kept = self._select(scene, candidates, drop_entailed=True)[:limit]
         return [relation for place, relation in enumerate(kept) if place < BEST or relation.score >= WORTH_STORING]
 
@@ -91,7 +121,7 @@ class Relater:
         places = [place for place, thing in enumerate(scene.objects) if thing.box]
         if len(places) < 2:
             return None
-        boxes = np.array([scene.objects[place].box for place in places], np.float32)
+        boxes = _boxes(scene)[places]
         names, name_index = np.unique([scene.objects[place].name for place in places], return_inverse=True)
         edges = torch.from_numpy(near_pairs(boxes, NEIGHBOURS))
         graph = Data(
@@ -117,10 +147,20 @@ class Relater:
             allowed = self._ontology.allowed([thing.name for thing in scene.objects], words)
             scores = scores * torch.from_numpy(allowed)[ends[0], ends[1]]
         best, chosen = scores.topk(min(per_pair, len(words)), dim=1)
-        top, places = best.flatten().topk(min(limit, best.numel()))
+        top, places = best.flatten().topk(min(SPARE * limit, best.numel()))
         subjects, objects = ends[:, places // best.size(1)].tolist()
         found = zip(subjects, chosen.flatten()[places].tolist(), objects, top.tolist(), strict=True)
         return [Relation(s, words[word], o, score) for s, word, o, score in found if score > floor]
+
+    def _first_twins(self, scene: Scene) -> list[int]:
+        """For each object, the first one that is the same thing: a man boxed twice is still a shirt's one wearer."""
+        boxes = _boxes(scene)
+        names = [set(other_names(thing.name, self._vocabulary)) for thing in scene.objects]
+        first = list(range(len(names)))
+        for later, earlier in np.argwhere(np.tril(overlaps(boxes, boxes) >= TWIN_OVERLAP, -1)).tolist():
+            if names[later] & names[earlier]:
+                first[later] = min(first[later], first[earlier])
+        return first
 
     def _select(self, scene: Scene, candidates: list[Relation], drop_entailed: bool) -> list[Relation]:
         if not self._ontology:

@@ -13,30 +13,33 @@ from torch import Tensor
 from scenestore.errors import InputError
 from scenestore.reasoning.networks.geometry import near_pairs
 from scenestore.reasoning.networks.pyg import Data
-from scenestore.reasoning.networks.relations import Embed, embed_names, uninflected
+from scenestore.reasoning.networks.relations import Embed, embed_names, other_names, uninflected
 from scenestore.reasoning.ontology import Ontology
 from scenestore.scene import Scene
 from scenestore.training.lines import read_lines
 from scenestore.vocabulary import Vocabulary, plain
 
 Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 # Every pair is scored against every word, so the rarest words are not worth their time.
 MAX_WORDS = 160
-# Negative sampling: pairs beyond an object's nearest are left out (3% of Visual Genome's labelled pairs are),
+# Negative sampling: pairs beyond an object's nearest are left out (with about 3% of the labelled ones),
 # and so are all but a few of a scene's objects that have no relation.
 NEIGHBOURS = 12
-UNRELATED_OBJECTS = 3
+UNRELATED_OBJECTS = 2
 # A scene with fewer labelled pairs than this sits out a matching share of the epochs.
-FULL_SCENE = 4
-BATCH_PAIRS = 3000
+FULL_SCENE = 5
+BATCH_PAIRS = 2500
 
-# Shares of objects renamed to a synonym or a broader word, and left nameless. Chosen on held-back scenes.
+# Shares of objects renamed to a synonym or a broader word, and left nameless.
 RENAMED, NAMELESS = 0.2, 0.03
 # Box edges move by about this share of the box's side, as a detector's do.
 JITTER = 0.03
 # Some sources list only related objects. Objects strayed in from other photos teach that being there is not enough.
 SCENES_WITH_STRAYS, STRAYS = 0.3, 2
+# A small scene has few negative pairs of its own, so one of its objects is sometimes put elsewhere.
+SMALL_SCENE, SCENES_DISPLACED = 4, 0.25
 
 
 def sourced_scenes(files: Iterable[Path]) -> Iterator[tuple[str, Scene]]:
@@ -54,7 +57,7 @@ class Example(NamedTuple):
     boxes: NDArray[np.float32]
     said: Indices
     holds: Indices
-    related: NDArray[np.bool_]
+    related: Flags
     pairs: int
     can_flip: bool
 
@@ -82,7 +85,7 @@ class Examples:
         places = [{word: place for place, word in enumerate(words)} for words in (self.said_words, self.holds_words)]
         self.scenes = [self._example(*row, *places) for row in rows]
 
-        others = [_other_names(name, vocabulary) for name in names]
+        others = [other_names(name, vocabulary) for name in names]
         self._other_names = [[names.setdefault(name, len(names)) for name in group] for group in others]
         vectors = embed_names(list(names), embed, vocabulary)
         self.names = torch.cat([vectors, torch.zeros_like(vectors[:1])])
@@ -115,7 +118,7 @@ class Examples:
     def epoch(self, random: np.random.Generator) -> Iterator[tuple[float, Data]]:
         """Batches of freshly varied scenes, each with the share of the epoch that came before it."""
         drawn = [scene for scene in self.scenes if random.random() * FULL_SCENE < scene.pairs] or self.scenes
-        group: list[tuple[Example, Indices, int]] = []
+        group: list[tuple[Example, Indices, Flags]] = []
         pairs = 0
         for done, index in enumerate(random.permutation(len(drawn)), 1):
             scene, own = self._vary(drawn[index], random)
@@ -125,8 +128,8 @@ class Examples:
                 yield (done - len(group)) / len(drawn), self._batch(group, random)
                 group, pairs = [], 0
 
-    def _vary(self, scene: Example, random: np.random.Generator) -> tuple[Example, int]:
-        """The scene with other unrelated objects, perhaps mirrored; and how many objects come before the strays."""
+    def _vary(self, scene: Example, random: np.random.Generator) -> tuple[Example, Flags]:
+        """The scene with other unrelated objects, perhaps mirrored; and which objects are as the labeller saw them."""
         names, boxes, said, holds = scene.names, scene.boxes, scene.said, scene.holds
         if len(unrelated := np.flatnonzero(~scene.related)) > UNRELATED_OBJECTS:
             kept = scene.related.copy()
@@ -134,21 +137,29 @@ class Examples:
             names, boxes, said, holds = names[kept], boxes[kept], said.copy(), holds.copy()
             for triples in (said, holds):
                 triples[:, ::2] = (kept.cumsum() - 1)[triples[:, ::2]]
-        own = len(names)
+        own = np.ones(len(names), bool)
+        if len(names) <= SMALL_SCENE and random.random() < SCENES_DISPLACED:
+            moved, boxes = random.integers(len(names)), boxes.copy()
+            size = boxes[moved, 2:] - boxes[moved, :2]
+            size *= min(random.uniform(0.3, 1.3), 1 / max(*size, 0.5))
+            corner = random.random(2) * (1 - size)
+            boxes[moved], own[moved] = [*corner, *(corner + size)], False
+            said, holds = (triples[own[triples[:, ::2]].all(1)] for triples in (said, holds))
         if random.random() < SCENES_WITH_STRAYS:
             other = self.scenes[random.integers(len(self.scenes))]
             strays = random.permutation(len(other.names))[:STRAYS]
             names, boxes = np.concatenate([names, other.names[strays]]), np.concatenate([boxes, other.boxes[strays]])
+            own = np.concatenate([own, np.zeros(len(strays), bool)])
         if scene.can_flip and random.random() < 0.5:
             boxes = np.abs(np.array([1, 0, 1, 0], np.float32) - boxes[:, [2, 1, 0, 3]])
         return scene._replace(names=names, boxes=boxes, said=said, holds=holds), own
 
-    def _batch(self, group: Sequence[tuple[Example, Indices, int]], random: np.random.Generator) -> Data:
+    def _batch(self, group: Sequence[tuple[Example, Indices, Flags]], random: np.random.Generator) -> Data:
         scenes = [scene for scene, _, _ in group]
         sizes = [len(scene.names) for scene in scenes]
         starts, batch = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(scenes)), sizes)
         edges = np.concatenate([pairs + start for (_, pairs, _), start in zip(group, starts, strict=True)], axis=1)
-        is_own = np.arange(len(batch)) < (starts + [own for _, _, own in group])[batch]
+        is_own = np.concatenate([own for _, _, own in group])
 
         names = np.concatenate([scene.names for scene in scenes])
         draws = random.random(len(names))
@@ -180,13 +191,6 @@ def _triples(scene: Scene) -> list[tuple[int, str, int]]:
     places = {index: place for place, index in enumerate(i for i, thing in enumerate(scene.objects) if thing.box)}
     found = [(s, word, o) for s, word, o, *_ in scene.relations if s != o and s in places and o in places]
     return list(dict.fromkeys((places[s], uninflected(word), places[o]) for s, word, o in found))
-
-
-def _other_names(name: str, vocabulary: Vocabulary) -> list[str]:
-    """What a detector might call the same thing."""
-    if not (word := vocabulary.find(name)):
-        return [name]
-    return [word, *(kind for kind in vocabulary.ancestors(word) if vocabulary.words[kind].phrase)]
 
 
 def _on_edges(triples: Sequence[Indices], starts: Indices, edges: Indices) -> Indices:

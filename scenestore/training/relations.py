@@ -13,15 +13,22 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from scenestore.errors import InputError
 from scenestore.reasoning.networks.pyg import Data
-from scenestore.reasoning.networks.relations import SAMPLE_PAIRS, Embed, Reading, RelationNetwork, embed_predicates
+from scenestore.reasoning.networks.relations import (
+    SAMPLE_PAIRS,
+    WITNESS,
+    Embed,
+    Reading,
+    RelationNetwork,
+    embed_predicates,
+)
 from scenestore.reasoning.ontology import Ontology
 from scenestore.training.examples import Examples, sourced_scenes
 from scenestore.vocabulary import Vocabulary, shipped
 
 # All chosen on scenes held back from the shipped model's training data.
-EPOCHS = 30
+EPOCHS = 40
 WIDTH, BLOCKS = 96, 2
-LEARNING_RATE, WEIGHT_DECAY, WARM_UP, DROPOUT = 3e-3, 0.1, 0.04, 0.1
+LEARNING_RATE, WEIGHT_DECAY, WARM_UP, DROPOUT = 3e-3, 0.3, 0.04, 0.2
 HOLDS_WEIGHT = 0.3
 HABIT_PENALTY = 1e-3
 # A source that never uses a word says little against it; but with no push at all, a word learnt only on people
@@ -130,12 +137,14 @@ def train_relations(
             report(f"epoch {epoch + 1} of {epochs}: loss {np.mean(losses):.3f}")
 
     network.sample_queries = _sample_queries(network.eval(), examples, seed)
+    network.witness = torch.tensor(embed([WITNESS])[0])
     network.save(output, settings)
     checkpoint.unlink()
 
 
 def _digest(examples: Examples) -> str:
-    digest = hashlib.sha256(repr((examples.said_words, examples.holds_words, examples.names.shape)).encode())
+    digest = hashlib.sha256(repr((examples.said_words, examples.holds_words)).encode())
+    digest.update(examples.names.numpy().tobytes())
     for scene in examples.scenes:
         for array in (scene.names, scene.boxes, scene.said, scene.holds):
             digest.update(array.tobytes())

@@ -5,6 +5,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from scenestore.boxes import overlaps
+
 BOX_FEATURES = 10
 PAIR_FEATURES = 27
 # About a pixel of a small photo: keeps ratios finite for a box of no area.
@@ -50,17 +52,12 @@ def _squash(values: Tensor) -> Tensor:
 def near_pairs(boxes: NDArray[np.float32], neighbours: int) -> NDArray[np.int64]:
     """Each box with its ``neighbours`` closest, in both directions and in row order: [2, E].
 
-    Boxes that overlap are the closest, by the share that is covered; the others follow by their gap.
+    Boxes that overlap are the closest, by how much; the others follow by their gap.
     """
     chosen = ~np.eye(len(boxes), dtype=bool)
     if len(boxes) > neighbours + 1:
-        wide, high = (
-            np.minimum.outer(boxes[:, axis + 2], boxes[:, axis + 2]) - np.maximum.outer(boxes[:, axis], boxes[:, axis])
-            for axis in (0, 1)
-        )
-        areas = np.maximum(boxes[:, 2:] - boxes[:, :2], _SMALLEST_SIDE).prod(1)
-        shared = wide.clip(min=0) * high.clip(min=0)
-        closeness = shared / np.sqrt(np.outer(areas, areas)) - np.hypot(wide.clip(max=0), high.clip(max=0))
+        gaps = np.maximum(boxes[:, None, :2], boxes[:, :2]) - np.minimum(boxes[:, None, 2:], boxes[:, 2:])
+        closeness = np.sqrt(overlaps(boxes, boxes)) - np.linalg.norm(gaps.clip(min=0), axis=2)
         np.fill_diagonal(closeness, -np.inf)
         chosen[:] = False
         np.put_along_axis(chosen, np.argpartition(-closeness, neighbours, axis=1)[:, :neighbours], True, axis=1)

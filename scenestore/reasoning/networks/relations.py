@@ -26,6 +26,8 @@ Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 KEY_WIDTH = 48
 # Labelled pairs kept with the weights, from which to tell how common any word is among any others.
 SAMPLE_PAIRS = 2048
+# This word's vector is kept with the weights too, to tell the label model from another of the same width.
+WITNESS = "person"
 
 
 def embed_names(names: Sequence[str], embed: Embed, vocabulary: Vocabulary) -> Tensor:
@@ -36,6 +38,13 @@ def embed_names(names: Sequence[str], embed: Embed, vocabulary: Vocabulary) -> T
     own = np.stack([vectors[plain(name)] for name in names])
     broader = np.stack([sum((vectors[word] for word in words), 0 * own[0]) for words in kinds])
     return torch.cat([torch.tensor(own), nn.functional.normalize(torch.tensor(broader))], dim=1).float()
+
+
+def other_names(name: str, vocabulary: Vocabulary) -> list[str]:
+    """What a detector might call the same thing: its word, and the broader ones that are given to boxes."""
+    if not (word := vocabulary.find(name)):
+        return [plain(name)]
+    return [word, *(kind for kind in vocabulary.ancestors(word) if vocabulary.words[kind].phrase)]
 
 
 @lru_cache(maxsize=10_000)
@@ -84,6 +93,7 @@ class RelationNetwork(nn.Module):
     """
 
     sample_queries: Tensor
+    witness: Tensor
 
     def __init__(self, text_width: int, width: int = 96, blocks: int = 2, dropout: float = 0.0) -> None:
         super().__init__()
@@ -98,6 +108,7 @@ class RelationNetwork(nn.Module):
         self.last = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.SiLU())
         self.said, self.holds = Head(text_width, width), Head(text_width, width)
         self.register_buffer("sample_queries", torch.zeros(SAMPLE_PAIRS, KEY_WIDTH))
+        self.register_buffer("witness", torch.zeros(text_width))
 
     def forward(self, graph: Data) -> Tensor:
         """A vector for each edge, for the heads to read: [E, width]."""
