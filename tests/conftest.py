@@ -1,8 +1,13 @@
+import json
 import os
 import shutil
+from itertools import count
+from pathlib import Path
 
 import pytest
+import skimage.data
 
+from scenestore.library import SceneStore
 from scenestore.settings import Settings
 from scenestore.store.connection import Graph
 
@@ -76,3 +81,53 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_make_collect_report():
     return fail_if_skipped_in_ci((yield))
+
+
+@pytest.fixture
+def store(settings):
+    with SceneStore(**settings.model_dump()) as store:
+        yield store
+
+
+@pytest.fixture
+def scene_file(tmp_path):
+    """Writes scene lines from ``name=(objects, relations)``; an object is ``"red cup"``, or that and its left edge."""
+
+    def write(**scenes):
+        def thing(place, given):
+            words, left = (given, place / 10) if isinstance(given, str) else given
+            *attributes, name = words.split()
+            return {"name": name.replace("_", " "), "box": [left, 0.2, left + 0.3, 0.8], "attributes": attributes}
+
+        lines = (
+            {
+                "image": name,
+                "width": 40,
+                "height": 30,
+                "objects": [*map(thing, count(), things)],
+                "relations": relations,
+            }
+            for name, (things, relations) in scenes.items()
+        )
+        path = tmp_path / "scenes.jsonl"
+        path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    """A folder of scikit-image's own sample photos. Tests copy it if they change it."""
+    folder = tmp_path_factory.mktemp("samples")
+    for name in ("astronaut.png", "chelsea.png", "coffee.png", "motorcycle_left.png"):
+        shutil.copy(Path(skimage.data.data_dir, name), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def ingested(no_user_store, samples, tmp_path_factory):
+    """A store of the samples, made by the real models. Tests only read it."""
+    with SceneStore(tmp_path_factory.mktemp("ingested")) as store:
+        store.ingest(samples)
+        yield store

@@ -61,6 +61,8 @@ def _work(store: "SceneStore", folder: Path | None, activity: "Activity") -> Non
                 run_refresh(store)
                 activity.error = activity.error if language is None else None
                 language = store.language
+                # The first search loads a model, which no visitor should wait for.
+                store.search("a photo", limit=1)
             else:
                 time.sleep(WORDS_POLL_SECONDS)
         except SceneStoreError as error:

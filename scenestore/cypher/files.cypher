@@ -18,11 +18,9 @@ CREATE (:File {
 })-[:COPY_OF {key: row.path}]->(image);
 
 // name: orphans
-// What an edited file used to show.
-UNWIND $ids AS id
-MATCH (image:Image {id: id})
+MATCH (image:Image)
 WHERE image.origin = 'seen' AND NOT (image)<-[:COPY_OF]-()
-RETURN id;
+RETURN image.id AS id LIMIT $limit;
 
 // name: drop_images
 UNWIND $ids AS id

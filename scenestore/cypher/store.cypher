@@ -9,7 +9,7 @@ MERGE (store:Store {id: 'store'})
 ON CREATE SET store.format = $format, store.uid = $uid, store.changes = 0;
 
 // name: lock
-// Writing a value back makes Neo4j's writers take turns. The local engine's writers conflict at `count_change`.
+// Writing a value back makes Neo4j's writers take turns.
 MATCH (store:Store {id: 'store'})
 SET store.changes = store.changes + 0
 RETURN store.changes AS changes, store.knowledge AS knowledge;

@@ -15,9 +15,14 @@ from scenestore.encoders.quantise import quantise
 
 
 def export(
-    name: str, weights: str, shape: tuple[int, ...], free_axes: tuple[int, ...], folder: str, ranges: str | None
+    name: str,
+    weights: str,
+    shape: tuple[int, ...],
+    free_axes: tuple[int, ...],
+    reads_pixels: bool,
+    folder: str,
+    ranges: str | None,
 ) -> None:
-    reads_pixels = len(shape) == 4
     unfinished = Path(folder + ".part")
     shutil.rmtree(unfinished, ignore_errors=True)
     unfinished.mkdir()

@@ -30,10 +30,7 @@ class Tower:
     # A typical input's shape, and the axes along which others may differ.
     shape: tuple[int, ...]
     free_axes: tuple[int, ...] = ()
-
-    @property
-    def reads_pixels(self) -> bool:
-        return len(self.shape) == 4
+    reads_pixels: bool = False
 
     def download(self) -> str:
         """The folder with the model's files."""
@@ -69,7 +66,7 @@ class Tower:
     def _export(self, folder: Path, ranges: Path | None) -> None:
         weights = self.download()
         log.info("Preparing %s (%s) for this machine. This happens once.", self.model.partition("@")[0], self.name)
-        job = (self.name, weights, self.shape, self.free_axes, str(folder), ranges and str(ranges))
+        job = (self.name, weights, self.shape, self.free_axes, self.reads_pixels, str(folder), ranges and str(ranges))
         command = [sys.executable, "-P", "-m", "scenestore.encoders.export"]
         done = subprocess.run(command, input=repr(job), capture_output=True, encoding="utf-8", check=False)
         if done.returncode:

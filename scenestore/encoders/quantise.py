@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from scenestore.encoders.openvino import ops, ov
 from scenestore.features import Floats
 
-# Without VNNI, x86 adds pairs of 8-bit products in 16 bits, which overflows at the full weight range.
-WEIGHT_LEVELS = 63
+# Without VNNI, x86 adds pairs of 8-bit products in 16 bits. Tokens fill their range, so their weights get 7 bits;
+# what a ReLU gives is mostly small, and does not overflow.
+PRODUCT_LEVELS, CONVOLUTION_LEVELS = 63, 127
 # The share of a channel's spread that moves from activations into weights (SmoothQuant, Xiao et al. 2023).
 SMOOTHING = 0.4
 # Linear layers with fewer tokens or outputs than this are heads and decoders: cheap, sensitive, and left in float.
@@ -48,24 +49,29 @@ def _layers(graph: Any) -> list[_Layer]:
             continue
         weights = node.input_value(1).get_node().data
         if kind == "Convolution":
-            found.append(_Layer(node, weights))
-        elif len(shape := list(node.get_output_partial_shape(0))) == 3 and not node.get_transpose_a():
-            if all(size.is_dynamic or size.get_length() >= SMALLEST for size in shape[1:]):
-                found.append(_Layer(node, weights if node.get_transpose_b() else weights.T))
+            # Rounding the filters that read the pixels costs as much accuracy as rounding all the others.
+            found += [_Layer(node, weights)] * (weights.shape[1] > 3)
+            continue
+        shape = list(node.get_output_partial_shape(0))
+        is_large = all(size.is_dynamic or size.get_length() >= SMALLEST for size in shape[1:])
+        if len(shape) == 3 and is_large and not node.get_transpose_a():
+            found.append(_Layer(node, weights if node.get_transpose_b() else weights.T))
     return found
 
 
 def measure_ranges(graph: Any, inputs: Iterable[NDArray[np.uint8]]) -> dict[str, Floats]:
-    """For each layer, the lowest and highest value of each input channel: ``[2, channels]``."""
+    """For each layer, the lowest, highest and mean value of each input channel: ``[3, channels]``."""
     layers, probes = _layers(graph), []
     for layer in layers:
         source, axes = layer.node.input_value(0), [0, 2, 3] if layer.is_convolution else [0, 1]
-        probes += [ops.reduce_min(source, axes), ops.reduce_max(source, axes)]
+        probes += [ops.reduce_min(source, axes), ops.reduce_max(source, axes), ops.reduce_mean(source, axes)]
     probe = ov.compile_model(ov.Model(probes, graph.get_parameters()), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     seen = [np.stack(values) for values in zip(*(probe([pixels]).to_tuple() for pixels in inputs), strict=True)]
     return {
-        layer.key: np.stack([np.quantile(low, 0.1, axis=0), np.quantile(high, 0.9, axis=0)]).astype(np.float16)
-        for layer, low, high in zip(layers, seen[::2], seen[1::2], strict=True)
+        layer.key: np.stack([np.quantile(low, 0.1, axis=0), np.quantile(high, 0.9, axis=0), mean.mean(axis=0)]).astype(
+            np.float16
+        )
+        for layer, low, high, mean in zip(layers, seen[::3], seen[1::3], seen[2::3], strict=True)
     }
 
 
@@ -89,10 +95,12 @@ def _rounded(source: Any, low: float, high: float) -> Any:
     return ops.fake_quantize(source, *bounds, *bounds, 256).output(0)
 
 
-def _whole_weights(weights: Floats) -> Any:
-    steps = np.abs(weights).max(axis=(1, 2, 3), keepdims=True).clip(1e-8) / WEIGHT_LEVELS
-    whole = ops.constant(np.ascontiguousarray((weights / steps).round(), dtype=np.int8))
-    return ops.multiply(ops.convert(whole, "f32"), ops.constant(steps)).output(0)
+def _whole_weights(weights: Floats, levels: int, mean: Floats) -> tuple[Any, Floats]:
+    """The rounded weights, and what rounding takes from each output for the mean input."""
+    steps = np.abs(weights).max(axis=(1, 2, 3), keepdims=True).clip(1e-8) / levels
+    whole = np.ascontiguousarray((weights / steps).round(), dtype=np.int8)
+    rounded = ops.multiply(ops.convert(ops.constant(whole), "f32"), ops.constant(steps))
+    return rounded.output(0), (weights - whole * steps).sum(axis=(2, 3)) @ mean
 
 
 def _quantise_convolutions(layers: list[_Layer], limits: Floats) -> None:
@@ -103,13 +111,18 @@ def _quantise_convolutions(layers: list[_Layer], limits: Floats) -> None:
     for reader in readers:
         reader.replace_source_output(rounded)
     for layer in layers:
-        layer.node.input(1).replace_source_output(_whole_weights(layer.weights))
+        weights, lost = _whole_weights(layer.weights, CONVOLUTION_LEVELS, limits[2])
+        layer.node.input(1).replace_source_output(weights)
+        readers = list(layer.node.output(0).get_target_inputs())
+        corrected = ops.add(layer.node, ops.constant(lost.reshape(1, -1, 1, 1)))
+        for reader in readers:
+            reader.replace_source_output(corrected.output(0))
 
 
 def _quantise_products(layers: list[_Layer], limits: Floats) -> None:
     """Quantise the linear layers that read one tensor of tokens."""
     heaviest = np.max([np.abs(layer.weights).max(axis=0) for layer in layers], axis=0)
-    spread = np.abs(limits).max(axis=0).clip(1e-3) ** SMOOTHING / heaviest.clip(1e-4) ** (1 - SMOOTHING)
+    spread = np.abs(limits[:2]).max(axis=0).clip(1e-3) ** SMOOTHING / heaviest.clip(1e-4) ** (1 - SMOOTHING)
     tokens = ops.multiply(layers[0].node.input_value(0), ops.constant(1 / spread))
     # A few tokens of a vision transformer are far larger than the rest, so each gets a scale of its own.
     sizes = ops.maximum(ops.reduce_max(ops.absolute(tokens), [2], True), np.float32(1e-6))
@@ -117,7 +130,7 @@ def _quantise_products(layers: list[_Layer], limits: Floats) -> None:
     # As 1x1 convolutions: on AVX2, OpenVINO's int8 matrix product is no faster than float, and these are twice as fast.
     rounded = _rounded(ops.transpose(ops.unsqueeze(tokens, 1), [0, 3, 1, 2]), -1, 1)
     for layer in layers:
-        weights = _whole_weights((layer.weights * spread)[:, :, None, None])
+        weights, lost = _whole_weights((layer.weights * spread)[:, :, None, None], PRODUCT_LEVELS, limits[2] / spread)
         product = ops.convolution(rounded, weights, [1, 1], [0, 0], [0, 0], [1, 1])
         product = ops.multiply(ops.squeeze(ops.transpose(product, [0, 2, 3, 1]), 1), sizes)
-        layer.node.output(0).replace(product.output(0))
+        layer.node.output(0).replace(ops.add(product, ops.constant(lost)).output(0))

@@ -1,8 +1,7 @@
 """Runs a tower: by OpenVINO on a CPU, by torch on a GPU. Arrays go in and come out."""
 
-import threading
-from collections import defaultdict
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 from numpy.typing import NDArray
@@ -13,37 +12,25 @@ from scenestore.features import Floats
 
 
 class OpenVinoRunner:
-    """Takes calls from ``lanes`` threads at once, and shares the cores between them.
+    """Takes calls from ``lanes`` threads at once, and shares the cores between them."""
 
-    With ``per_shape``, the graph is compiled for each shape of input, which makes it a tenth to a fifth faster.
-    """
-
-    def __init__(self, folder: Path, lanes: int = 1, per_shape: bool = False) -> None:
-        self._folder, self._lanes, self._per_shape = folder, lanes, per_shape
-        self._compiled: dict[tuple[int, ...] | None, Any] = {}
-        self._lock = threading.Lock()
-        # Each request holds its own activations, so they are lent out and not tied to threads that come and go.
-        self._idle: dict[tuple[int, ...] | None, list[Any]] = defaultdict(list)
-
-    def __call__(self, batch: NDArray[Any]) -> tuple[Floats, ...]:
-        shape = batch.shape if self._per_shape else None
-        with self._lock:
-            if shape not in self._compiled:
-                self._compiled[shape] = self._compile(shape)
-            idle = self._idle[shape]
-            request = idle.pop() if idle else self._compiled[shape].create_infer_request()
-        outputs = request.infer([batch]).to_tuple()
-        idle.append(request)
-        return outputs
-
-    def _compile(self, shape: tuple[int, ...] | None) -> Any:
+    def __init__(self, folder: Path, lanes: int = 1) -> None:
         from scenestore.encoders.openvino import ov
 
-        graph = ov.Core().read_model(self._folder / "graph.xml")
-        if shape:
-            graph.reshape(list(shape))
         # Pinned threads would wait for their own core while decoding or the engine holds it.
-        return ov.compile_model(graph, "CPU", {"NUM_STREAMS": self._lanes, "ENABLE_CPU_PINNING": False})
+        self._compiled = ov.compile_model(
+            folder / "graph.xml", "CPU", {"NUM_STREAMS": lanes, "ENABLE_CPU_PINNING": False}
+        )
+        self._idle: SimpleQueue[Any] = SimpleQueue()
+        for _ in range(lanes):
+            self._idle.put(self._compiled.create_infer_request())
+
+    def __call__(self, batch: NDArray[Any]) -> tuple[Floats, ...]:
+        request = self._idle.get()
+        try:
+            return request.infer([batch]).to_tuple()
+        finally:
+            self._idle.put(request)
 
 
 class TorchRunner:
@@ -66,7 +53,11 @@ class TorchRunner:
 def choose_device(wanted: str) -> str:
     import torch
 
-    present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available, "cpu": lambda: True}
+    present: dict[str, Any] = {
+        "cuda": torch.cuda.is_available,
+        "mps": torch.backends.mps.is_available,
+        "cpu": lambda: True,
+    }
     if wanted == "auto":
         return next(device for device, is_present in present.items() if is_present())
     if not present[wanted]():

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 import transformers
 from torch import Tensor, nn
-from torch.nn.functional import elu, normalize
+from torch.nn.functional import elu, embedding, linear, normalize
 from torchvision.ops import box_convert
-from transformers import image_utils
+from transformers.utils import constants
 
 
 class Standardise(nn.Module):
@@ -35,7 +35,7 @@ class CommonDetector(nn.Module):
 
     def __init__(self, folder: str) -> None:
         super().__init__()
-        self.standardise = Standardise(image_utils.IMAGENET_DEFAULT_MEAN, image_utils.IMAGENET_DEFAULT_STD)
+        self.standardise = Standardise(constants.IMAGENET_DEFAULT_MEAN, constants.IMAGENET_DEFAULT_STD)
         self.detr = transformers.DetrForObjectDetection.from_pretrained(folder)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
@@ -61,36 +61,38 @@ class CommonDetector(nn.Module):
 class OpenDetector(nn.Module):
     """OWL-ViT (Minderer et al. 2022): boxes ``[B, N, 4]`` and region vectors ``[B, N, D + 2]``.
 
+    It takes a picture cut into pieces, ``[B, N, 32 * 32 * 3 + 2]``: each one's pixels, then its column and row.
+    So pictures of any shape share one compiled graph.
+
     A region vector is the unit embedding followed by OWL-ViT's shift and scale, so that a word's
     logit is ``(embedding @ word + shift) * scale``.
     """
 
     def __init__(self, folder: str) -> None:
         super().__init__()
-        self.standardise = Standardise(image_utils.OPENAI_CLIP_MEAN, image_utils.OPENAI_CLIP_STD)
         self.owl: Any = transformers.OwlViTForObjectDetection.from_pretrained(folder)
         del self.owl.owlvit.text_model
+        filters = self.owl.owlvit.vision_model.embeddings.patch_embedding.weight
+        self.cut = nn.Parameter(filters.permute(0, 2, 3, 1).flatten(1))
+        colours = Standardise(constants.OPENAI_CLIP_MEAN, constants.OPENAI_CLIP_STD)
+        self.mean, self.gain = (
+            nn.Parameter(part.flatten().repeat(filters[0, 0].numel())) for part in colours.buffers()
+        )
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, pieces: Tensor) -> tuple[Tensor, Tensor]:
         # A small picture takes the top left corner of the trained grid, as padded ones did in training.
         # That finds far more than stretching the position embeddings over it.
         vision, head, full = self.owl.owlvit.vision_model, self.owl.class_head, self.owl.num_patches_width
-        grid = vision.embeddings.patch_embedding(self.standardise(pixels))
-        (rows, columns), places = grid.shape[-2:], vision.embeddings.position_embedding.weight
-
-        def corner(table: Tensor) -> Tensor:
-            return table[
-                (
-                    torch.arange(rows, device=grid.device)[:, None] * full + torch.arange(columns, device=grid.device)
-                ).flatten()
-            ]
-
-        summary = (vision.embeddings.class_embedding + places[0]).expand(grid.shape[0], 1, -1)
-        tokens = torch.cat([summary, grid.flatten(2).transpose(1, 2) + corner(places[1:])], dim=1)
-        tokens = vision.post_layernorm(vision.encoder(vision.pre_layernorm(tokens))[0])
+        places = vision.embeddings.position_embedding.weight
+        pixels = (pieces[..., :-2].to(self.mean.dtype) - self.mean) * self.gain
+        column, row = pieces[..., -2].long(), pieces[..., -1].long()
+        cells = row * full + column
+        tokens = linear(pixels, self.cut) + embedding(cells + 1, places)
+        summary = (vision.embeddings.class_embedding + places[0]).expand(tokens.shape[0], 1, -1)
+        tokens = vision.post_layernorm(vision.encoder(vision.pre_layernorm(torch.cat([summary, tokens], dim=1)))[0])
         patches = self.owl.layer_norm(tokens[:, 1:] * tokens[:, :1])
-        x, y, width, height = ((self.owl.box_head(patches) + corner(self.owl.box_bias)).sigmoid() * full).unbind(-1)
-        boxes = torch.stack([x / columns, y / rows, width / columns, height / rows], dim=-1)
+        grid = (pieces[:, -1:, -2:].float() + 1).repeat(1, 1, 2)
+        boxes = (self.owl.box_head(patches) + embedding(cells, self.owl.box_bias)).sigmoid() * full / grid
         parts = normalize(head.dense0(patches), dim=-1), head.logit_shift(patches), elu(head.logit_scale(patches)) + 1
         return _corners(boxes), torch.cat(parts, dim=-1).float()
 
@@ -100,7 +102,7 @@ class PhotoEncoder(nn.Module):
 
     def __init__(self, folder: str) -> None:
         super().__init__()
-        self.standardise = Standardise(image_utils.IMAGENET_STANDARD_MEAN, image_utils.IMAGENET_STANDARD_STD)
+        self.standardise = Standardise(constants.IMAGENET_STANDARD_MEAN, constants.IMAGENET_STANDARD_STD)
         self.siglip = transformers.SiglipVisionModel.from_pretrained(folder)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
@@ -125,15 +127,15 @@ class ByteEmbedding(nn.Module):
     table: Tensor
     steps: Tensor
 
-    def __init__(self, embedding: Tensor) -> None:
+    def __init__(self, table: Tensor) -> None:
         super().__init__()
-        low, high = embedding.aminmax(dim=1, keepdim=True)
+        low, high = table.aminmax(dim=1, keepdim=True)
         self.register_buffer("steps", torch.maximum(-low, high).clamp_min(1e-8) / 127)
-        parts = zip(embedding.split(4096), self.steps.split(4096), strict=True)
+        parts = zip(table.split(4096), self.steps.split(4096), strict=True)
         self.register_buffer("table", torch.cat([(rows / steps).round().to(torch.int8) for rows, steps in parts]))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return nn.functional.embedding(tokens, self.table).float() * nn.functional.embedding(tokens, self.steps)
+        return embedding(tokens, self.table).float() * embedding(tokens, self.steps)
 
 
 class PhotoText(nn.Module):
@@ -142,7 +144,8 @@ class PhotoText(nn.Module):
     def __init__(self, folder: str) -> None:
         super().__init__()
         self.text: Any = transformers.SiglipTextModel.from_pretrained(folder)
-        self.text.embeddings.token_embedding = ByteEmbedding(self.text.embeddings.token_embedding.weight.data)
+        tables: Any = self.text.embeddings
+        tables.token_embedding = ByteEmbedding(tables.token_embedding.weight.data)
 
     def forward(self, tokens: Tensor) -> tuple[Tensor]:
         return (normalize(self.text(tokens).pooler_output, dim=-1),)

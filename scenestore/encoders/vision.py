@@ -16,12 +16,14 @@ from scenestore.encoders.runtime import OpenVinoRunner, TorchRunner, choose_devi
 from scenestore.features import Floats
 from scenestore.settings import Settings
 
-# Each tower's sizes as (height, width), landscape first. docs/perception.md says what they cost and gain.
-SIZES = {
-    "CommonDetector": [(416, 576), (576, 416), (480, 480)],
-    "OpenDetector": [(448, 576), (576, 448), (512, 512)],
-    "PhotoEncoder": [(224, 224)],
-}
+# docs/perception.md says what these sizes cost and gain.
+COMMON_PIXELS = 640 * 480
+# Columns and rows of the open detector's pieces. All have the same number.
+OPEN_GRIDS = [(18, 14), (14, 18), (21, 12), (12, 21)]
+PHOTO_SIDE = 224
+# The common detector's stride, and the side of a piece. Whole strides keep the shapes, and so cached kernels, few.
+STRIDE = 32
+WIDEST = 2.5
 # Each lane holds its own activations, about 150 MB.
 MOST_LANES = 8
 GPU_BATCH = 16
@@ -38,45 +40,54 @@ class Look(NamedTuple):
 
 
 def image_towers(settings: Settings) -> list[Tower]:
-    models = (settings.common_detector, settings.open_detector, settings.photo_model)
     return [
-        Tower(name, model, (1, *sizes[0], 3), (1, 2) if len(sizes) > 1 else ())
-        for (name, sizes), model in zip(SIZES.items(), models, strict=True)
+        Tower("CommonDetector", settings.common_detector, (1, 480, 640, 3), (1, 2), reads_pixels=True),
+        Tower(
+            "OpenDetector", settings.open_detector, (1, math.prod(OPEN_GRIDS[0]), 3 * STRIDE**2 + 2), reads_pixels=True
+        ),
+        Tower("PhotoEncoder", settings.photo_model, (1, PHOTO_SIDE, PHOTO_SIDE, 3), reads_pixels=True),
     ]
 
 
-def fit(picture: Image.Image, tower: Tower) -> np.ndarray:
-    """A picture's pixels, stretched to the one of a tower's sizes that is nearest in shape."""
-    aspect = picture.width / picture.height
-    height, width = min(SIZES[tower.name], key=lambda size: abs(math.log(aspect * size[0] / size[1])))
-    return np.asarray(picture.resize((width, height), Image.Resampling.BICUBIC))
+def fit(picture: Image.Image) -> list[np.ndarray]:
+    """A picture as each of the three towers takes it."""
+
+    def resized(width: int, height: int) -> np.ndarray:
+        return np.asarray(picture.resize((width, height), Image.Resampling.BICUBIC))
+
+    aspect = min(max(picture.width / picture.height, 1 / WIDEST), WIDEST)
+    common = resized(*(STRIDE * round(math.sqrt(COMMON_PIXELS * side) / STRIDE) for side in (aspect, 1 / aspect)))
+    columns, rows = min(OPEN_GRIDS, key=lambda grid: abs(math.log(aspect * grid[1] / grid[0])))
+    pieces = resized(columns * STRIDE, rows * STRIDE).reshape(rows, STRIDE, columns, -1).swapaxes(1, 2)
+    places = np.indices((rows, columns), np.uint8)[::-1].reshape(2, -1).T
+    return [common, np.hstack([pieces.reshape(len(places), -1), places]), resized(PHOTO_SIDE, PHOTO_SIDE)]
 
 
 class Vision:
     """Call ``look`` from ``lanes`` threads at once, with up to ``batch_size`` pictures each time."""
 
     def __init__(self, settings: Settings) -> None:
-        self._towers = image_towers(settings)
+        towers = image_towers(settings)
         self.device = choose_device(settings.device)
         self._runners: Sequence[OpenVinoRunner | TorchRunner]
         if self.device == "cpu":
             # One photo a core is faster than all cores on one photo.
             self.lanes, self.batch_size = min(psutil.cpu_count(logical=False) or 1, MOST_LANES), 1
-            folders = [tower.exported(settings.cache) for tower in self._towers]
-            self._runners = [OpenVinoRunner(folder, self.lanes, per_shape=True) for folder in folders]
+            folders = [tower.exported(settings.cache) for tower in towers]
+            self._runners = [OpenVinoRunner(folder, self.lanes) for folder in folders]
         else:
             # Apple's GPU takes calls from one thread only.
             self.lanes, self.batch_size = 1 if self.device == "mps" else 4, GPU_BATCH
-            self._runners = [TorchRunner(tower, self.device) for tower in self._towers]
-            folders = [Path(self._towers[0].download())]
+            self._runners = [TorchRunner(tower, self.device) for tower in towers]
+            folders = [Path(towers[0].download())]
         labels = json.loads((folders[0] / "config.json").read_bytes())["id2label"]
         self.classes: list[str] = [labels.get(str(index), "N/A") for index in range(max(map(int, labels)) + 1)]
 
     def look(self, pictures: Sequence[Image.Image]) -> list[Look]:
         outputs: list[list[Floats]] = [[] for _ in pictures]
-        for tower, run in zip(self._towers, self._runners, strict=True):
+        for run, *inputs in zip(self._runners, *map(fit, pictures), strict=True):
             # Only pictures of one shape share a batch: padding would make a scene depend on its neighbours.
-            inputs, by_shape = [fit(picture, tower) for picture in pictures], defaultdict(list)
+            by_shape = defaultdict(list)
             for index, pixels in enumerate(inputs):
                 by_shape[pixels.shape].append(index)
             for group in by_shape.values():

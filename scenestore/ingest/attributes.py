@@ -14,7 +14,7 @@ import numpy as np
 from scenestore.boxes import areas
 from scenestore.encoders.text import TextEncoder
 from scenestore.features import Floats
-from scenestore.ingest.lexicon import FIT_SCALE, photo_prompt, region_prompt
+from scenestore.ingest.lexicon import FIT_SCALE, photo_prompt
 from scenestore.ingest.naming import Thing
 from scenestore.scene import Label
 from scenestore.vocabulary import Vocabulary, attribute_table
@@ -111,10 +111,7 @@ class Describer:
             kind = next((word for word in [*lineage, "thing"] if word in group.kinds), None)
             if kind and group.exceptions.isdisjoint(lineage):
                 phrases = attribute_phrases(group, kind)
-                regions, photos = (
-                    encoder(list(map(prompt, phrases)))
-                    for encoder, prompt in ((self._region_text, region_prompt), (self._photo_text, photo_prompt))
-                )
+                regions, photos = self._region_text(phrases), self._photo_text(list(map(photo_prompt, phrases)))
                 tables.append((group, self._prior(group, lineage), regions, photos))
         return tables
 

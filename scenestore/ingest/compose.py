@@ -12,7 +12,7 @@ from scenestore.encoders.text import LabelEncoder, PhotoTextEncoder, RegionTextE
 from scenestore.features import Features, Floats
 from scenestore.ingest.attributes import Describer
 from scenestore.ingest.lexicon import Lexicon, photo_prompt
-from scenestore.ingest.naming import Namer
+from scenestore.ingest.naming import FAINTEST, Namer
 from scenestore.reasoning.ontology import Ontology
 from scenestore.scene import Label, Scene, SceneObject
 from scenestore.settings import Settings
@@ -68,7 +68,9 @@ class Composer:
         """``scene`` with the objects, relations and depictions that its features show."""
         features = sighting.features
         scene = scene.model_copy(update={"path": "", "objects": self.objects(scene, features), "relations": ()})
-        relations = tuple(one._replace(score=round(one.score, 3)) for one in self._relater.describe(scene))
+        # Objects come best first, so leaving out the faint ones moves none of the others.
+        plain = scene.model_copy(update={"objects": tuple(thing for thing in scene.objects if thing.score >= FAINTEST)})
+        relations = tuple(one._replace(score=round(one.score, 3)) for one in self._relater.describe(plain))
         scene = scene.model_copy(update={"relations": relations, "depicts": self._depictions(features.photo)})
         return Record(scene, self._ontology.complete(relations), self._recipe, sighting)
 
@@ -78,7 +80,9 @@ class Composer:
                 name=thing.name,
                 box=thing.box.astype(float).round(4).tolist(),
                 score=round(thing.score, 3),
-                attributes=self._describe(thing, features.photo, scene.width / scene.height),
+                attributes=self._describe(thing, features.photo, scene.width / scene.height)
+                if thing.score >= FAINTEST
+                else (),
             )
             for thing in self.name(features)[: self._max_objects]
         )

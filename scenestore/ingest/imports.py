@@ -12,7 +12,7 @@ from scenestore.ingest.pipeline import BATCH_PHOTOS, batches
 from scenestore.ingest.walk import PHOTO_ENDINGS
 from scenestore.paths import from_text
 from scenestore.reasoning.ontology import Ontology
-from scenestore.scene import Scene
+from scenestore.scene import Relation, Scene
 from scenestore.store import files
 from scenestore.store.connection import Graph
 from scenestore.store.writing import Record, write_batch
@@ -47,7 +47,8 @@ def import_scenes(
     """
     started, taken = time.time_ns(), Counter[str]()
     for batch in batches(scenes, BATCH_PHOTOS):
-        records, found = [], []
+        records = []
+        found: list[files.File] = []
         for scene in batch:
             file = _photo_file(scene, photos, started)
             found += filter(None, [file])
@@ -88,7 +89,7 @@ def _respelled(scene: Scene, vocabulary: Vocabulary, ontology: Ontology) -> Scen
         )
         for thing in scene.objects
     )
-    relations = {}
+    relations: dict[tuple[int, str, int], Relation] = {}
     for relation in sorted(scene.relations, key=lambda relation: -relation.score):
         predicate = ontology.spelling(relation.predicate) or plain(relation.predicate)
         relations.setdefault((relation.subject, predicate, relation.object), relation._replace(predicate=predicate))

@@ -17,10 +17,6 @@ OWN_BONUS = 0.5
 FIT_SCALE = 50
 
 
-def region_prompt(phrase: str) -> str:
-    return f"a photo of a {phrase}"
-
-
 def photo_prompt(phrase: str) -> str:
     return f"a photo of {phrase}." if phrase.startswith(("a ", "an ", "people ")) else f"a photo of a {phrase}."
 
@@ -49,7 +45,7 @@ class Lexicon:
         phrases = vocabulary.phrases()
         self.names = list(phrases)
         self.index = {name: row for row, name in enumerate(self.names)}
-        self.region_vectors = region_text(list(map(region_prompt, phrases.values())))
+        self.region_vectors = region_text(list(phrases.values()))
         self._photo_vectors = photo_text(list(map(photo_prompt, phrases.values())))
         self._mean_photo = centre(weights, photo_text, self._photo_vectors.shape[1])
         # How well a word fits any region at all.
@@ -71,7 +67,7 @@ class Lexicon:
         self.kinds = [np.flatnonzero(column) for column in is_kind.T]
         # Words that can name one thing: man, person and surfer.
         self.alike = is_kind @ is_kind.T > 0
-        self.common_kinds = np.flatnonzero(under(*common_classes))
+        self.is_common = under(*common_classes)
         self.is_part = under("body part", "clothing", "vehicle part")
         # [part, whole]
         self.belongs = np.outer(under("body part", "clothing"), under("person", "animal"))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from threadpoolctl import threadpool_limits
 
-from scenestore.encoders.text import LabelEncoder, PhotoTextEncoder, RegionTextEncoder
+from scenestore.encoders.text import LabelEncoder, PhotoTextEncoder
 from scenestore.ingest.compose import Composer, recipe
 from scenestore.ingest.perceive import Perceiver
 from scenestore.reasoning.ontology import Ontology
@@ -34,7 +34,7 @@ class Models:
         with self._lock:
             if not self._perceiver:
                 # All exports come before any model is loaded, so that their memory does not add up.
-                for encoder in (RegionTextEncoder, PhotoTextEncoder, LabelEncoder):
+                for encoder in (PhotoTextEncoder, LabelEncoder):
                     encoder(self._settings).tower.exported(self._settings.cache)
                 self._perceiver = Perceiver(self._settings)
             return self._perceiver

@@ -9,8 +9,8 @@ from scenestore.boxes import areas, insides, overlaps, survivors
 from scenestore.features import Features, Floats
 from scenestore.ingest.lexicon import Lexicon, region_logits
 
-# Fainter objects are not stored.
-FAINTEST = 0.15
+# Fainter objects are not stored. The common classes' scores are calibrated well enough to rank by far down.
+FAINTEST, FAINTEST_COMMON = 0.2, 0.03
 # The open detector's logit where it has no region on a box.
 UNSEEN = -8.0
 WORDS_A_REGION = 3
@@ -45,29 +45,35 @@ class Thing(NamedTuple):
 class Namer:
     def __init__(self, lexicon: Lexicon, weights: Mapping[str, Floats]) -> None:
         self.lexicon, self._weights = lexicon, weights
+        self._floors = np.where(lexicon.is_common, FAINTEST_COMMON, FAINTEST)
 
     def __call__(self, features: Features) -> list[Thing]:
         """The photo's things, best first."""
         logits = region_logits(features.regions, self.lexicon.region_vectors)
         common, regional = self.candidates(features, logits)
         scores = np.concatenate([self._calibrated("common", common.clues), self._calibrated("open", regional.clues)])
-        likely = np.flatnonzero(scores >= FAINTEST)
-        words, boxes, colours, regions = (
-            np.concatenate(both)[likely] for both in zip(common[:4], regional[:4], strict=True)
-        )
-        is_common, scores = likely < len(common.words), scores[likely]
+        columns = [np.concatenate(both) for both in zip(common[:4], regional[:4], strict=True)]
+        is_likely = scores >= self._floors[columns[0]]
+        words, boxes, colours, regions, scores = (column[is_likely] for column in (*columns, scores))
+        same, rivals = self._clashes(words, boxes, np.flatnonzero(is_likely) < len(common.words))
         embeddings = np.vstack([features.regions[:, :-2], np.zeros(features.regions.shape[1] - 2, np.float32)])
+        kept: list[int] = []
+        for row in survivors(scores, same):
+            # Two names for one box exclude each other, so the second gets no more than the first leaves.
+            scores[row] = min(scores[row], 1 - scores[kept][rivals[row, kept]].max(initial=0))
+            if scores[row] >= self._floors[words[row]]:
+                kept.append(row)
         return [
             Thing(
                 self.lexicon.names[
-                    self._narrowed(words[row], logits[regions[row]]) if regions[row] >= 0 else words[row]
+                    words[row] if regions[row] < 0 else self._narrowed(words[row], logits[regions[row]])
                 ],
                 float(scores[row]),
                 boxes[row],
                 colours[row],
                 embeddings[regions[row]],
             )
-            for row in survivors(scores, self._rivals(words, boxes, is_common))
+            for row in sorted(kept, key=lambda row: -scores[row])
         ]
 
     def at(self, boxes: Floats, features: Features) -> list[tuple[str, float]]:
@@ -126,7 +132,8 @@ class Namer:
             lexicon.familiarity[words],
             lexicon.eagerness[words],
             np.log(areas(boxes)),
-            np.isin(words, lexicon.common_kinds),
+            areas(boxes) > 0.85,
+            lexicon.is_common[words],
             (on_sure * agrees).max(axis=1, initial=0),
             (on_sure * ~agrees).max(axis=1, initial=0),
             lexicon.is_part[words],
@@ -143,14 +150,19 @@ class Namer:
         first, first_bias, second, second_bias = (self._weights[f"{detector}.{part}"] for part in range(4))
         return 1 / (1 + np.exp(-(np.tanh(clues @ first + first_bias) @ second + second_bias)))
 
-    def _rivals(self, words: np.ndarray, boxes: Floats, is_common: np.ndarray) -> np.ndarray:
-        """Which pairs of candidates are one thing."""
+    def _clashes(self, words: np.ndarray, boxes: Floats, is_common: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which pairs of candidates are one thing under names that agree, and which under names that may not."""
         pairs = np.ix_(words, words)
         overlap, inside, alike = overlaps(boxes, boxes), insides(boxes, boxes), self.lexicon.alike[pairs]
         nested = (np.maximum(inside, inside.T) > 0.85) & (overlap > 0.2)
-        same = alike & ((overlap > SAME_MEANING) | nested)
-        rivals = same | (~self.lexicon.layered[pairs] & (overlap > OTHER_MEANING))
-        return np.where(is_common[:, None] & is_common, overlap > np.where(alike, TWO_GUESSES, 0.95), rivals)
+        by_open = (alike & ((overlap > SAME_MEANING) | nested)) | (
+            ~self.lexicon.layered[pairs] & (overlap > OTHER_MEANING)
+        )
+        one_box = np.where(is_common[:, None] & is_common, overlap > np.where(alike, TWO_GUESSES, 0.95), by_open)
+        # A table may or may not be the dining table that the common detector guessed.
+        is_class = self.lexicon.is_common[words]
+        agree = alike & (is_class[:, None] == is_class)
+        return one_box & agree, one_box & ~agree
 
     def _narrowed(self, word: int, logits: Floats) -> int:
         """The kind of ``word`` that a region plainly is, or else ``word``."""

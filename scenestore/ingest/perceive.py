@@ -12,7 +12,7 @@ from scenestore.encoders.text import RegionTextEncoder
 from scenestore.encoders.vision import Look, Vision
 from scenestore.features import Features, Floats
 from scenestore.ingest.colours import colour_shares
-from scenestore.ingest.lexicon import region_logits, region_prompt
+from scenestore.ingest.lexicon import region_logits
 from scenestore.scene import Box
 from scenestore.settings import Settings
 from scenestore.vocabulary import shipped
@@ -47,7 +47,7 @@ class Perceiver:
     def __init__(self, settings: Settings) -> None:
         self.vision = Vision(settings)
         # Regions are kept by how much they look like any shipped word, so features do not depend on a user's words.
-        self._words = RegionTextEncoder(settings)(list(map(region_prompt, shipped().phrases().values())))
+        self._words = RegionTextEncoder(settings)(list(shipped().phrases().values()))
         self._tiled = settings.tiles
 
     def __call__(self, pictures: Sequence[Image.Image]) -> list[Features]:

@@ -25,7 +25,7 @@ from scenestore.scene import Scene
 from scenestore.settings import Settings
 from scenestore.store import files, reading
 from scenestore.store.connection import Graph
-from scenestore.store.writing import Record, Sighting, write_batch
+from scenestore.store.writing import Record, Sighting, drop_orphans, write_batch
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -62,7 +62,7 @@ class IngestReport:
 
 @dataclass
 class _Job:
-    """One file on its way. With no scene, it is a copy of a stored photo; with no picture, the models are not needed."""
+    """One file on its way. With no scene, it is a copy of a stored photo; with no picture, it needs no inference."""
 
     file: files.File
     scene: Scene | None = None
@@ -93,6 +93,7 @@ class Ingest:
             self._finished.set()
             counting.result()
         self._report.found = self._report.done
+        drop_orphans(self._graph)
         self._mark_missing()
         self._progress(self._report)
         return self._report

@@ -145,6 +145,8 @@ class Reader:
             return None
         if said in words["numbers"] or (said.isdecimal() and len(said) < 4):
             return "number", int(said) if said.isdecimal() else words["numbers"].index(said)
+        if said == "who" and after_thing:
+            return "fillers", said
         thing = "person" if said in words["people"] else self._vocabulary.find(said)
         if said in attribute_spellings() and (before_thing or not thing):
             return "attribute", attribute_spellings()[said]

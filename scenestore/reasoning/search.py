@@ -111,7 +111,7 @@ class Searcher:
     def _by_trait(self, query: Query, matcher: Matcher) -> Part | None:
         """Things that the knowledge says are for, can do or have what is asked: "something to sit on"."""
         asked = _gist(query.topic)
-        reasons = {
+        reasons: dict[str, tuple[Fact, ...]] = {
             row["thing"]: (
                 Fact(subject=row["thing"], relation=plain(row["relation"]), object=row["trait"], key=row["key"]),
             )

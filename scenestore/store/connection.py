@@ -4,11 +4,12 @@ import math
 import random
 import time
 from collections.abc import Callable, Generator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from typing import Any, Literal, Protocol, Self, TypeVar
 
 import neo4j
+from filelock import FileLock
 from neo4j.exceptions import AuthError, DriverError, Neo4jError, ServiceUnavailable, SessionExpired
 
 from scenestore.errors import QueryError, StoreError
@@ -53,6 +54,7 @@ class Graph:
     def __init__(self, settings: Settings) -> None:
         self.engine: Literal["neo4j", "local"] = "neo4j" if settings.neo4j_uri else "local"
         self._server = Neo4j(settings.neo4j_uri, settings) if settings.neo4j_uri else Local(settings)
+        self._turn = settings.home / "engine" / "write.lock"
         self._closed = False
         try:
             self._server.connect()
@@ -92,6 +94,15 @@ class Graph:
                 return work(partial(_rows, transaction))
 
         return self._own(attempt)
+
+    def write_in_turn(self, work: Callable[[Run], T]) -> T:
+        """``write``, for work that decides by what it reads. On Neo4j it must begin by locking the ``Store`` node.
+
+        The local engine has no such locks, and shows a transaction what others commit meanwhile, so its writers
+        take turns at a file.
+        """
+        with FileLock(self._turn, poll_interval=FIRST_PAUSE_SECONDS) if self.engine == "local" else nullcontext():
+            return self.write(work)
 
     def define(self, query: str) -> None:
         """Run a ``CREATE CONSTRAINT`` or ``CREATE INDEX`` statement that has ``IF NOT EXISTS``."""

@@ -44,8 +44,8 @@ def stored_files(graph: Graph, paths: Sequence[str]) -> dict[str, Row]:
     return {row["path"]: row for row in graph.read(FILES["stored"], paths=list(paths))}
 
 
-def link(run: Run, files: Sequence[File]) -> tuple[bool, list[str]]:
-    """Point files at their photos. Returns whether anything changed, and the photos left without a file."""
+def link(run: Run, files: Sequence[File]) -> bool:
+    """Point files at their photos. Returns whether anything changed."""
     before = {row["path"]: row for row in run(FILES["stored"], paths=[file.path for file in files])}
     changed = {
         file.path: asdict(file)
@@ -54,12 +54,10 @@ def link(run: Run, files: Sequence[File]) -> tuple[bool, list[str]]:
         or (row["image"], row["size"], row["modified_ns"], row["offline"])
         != (file.image, file.size, file.modified_ns, False)
     }
-    if not changed:
-        return False, []
-    replaced = [path for path in changed if path in before]
-    run(FILES["unlink"], paths=replaced)
-    run(FILES["link"], rows=list(changed.values()))
-    return True, [row["id"] for row in run(FILES["orphans"], ids=list({before[path]["image"] for path in replaced}))]
+    if changed:
+        run(FILES["unlink"], paths=[path for path in changed if path in before])
+        run(FILES["link"], rows=list(changed.values()))
+    return bool(changed)
 
 
 def count_online(graph: Graph, folder: str) -> int:
@@ -79,7 +77,7 @@ def online_paths(graph: Graph, folder: str) -> Iterator[list[str]]:
 
 
 def set_offline(graph: Graph, paths: list[str]) -> None:
-    graph.write(lambda run: run(FILES["set_offline"], paths=paths))
+    graph.write_in_turn(lambda run: run(FILES["set_offline"], paths=paths))
 
 
 def copies(graph: Graph, ids: Sequence[str]) -> dict[str, list[Row]]:
@@ -92,8 +90,8 @@ def copies(graph: Graph, ids: Sequence[str]) -> dict[str, list[Row]]:
 
 
 def paths(graph: Graph, ids: Sequence[str]) -> dict[str, str]:
-    """The path to show for each stored photo."""
-    return {id: rows[0]["path"] or rows[0]["imported_as"] or "" for id, rows in copies(graph, ids).items()}
+    """The path to show for each stored photo that has one."""
+    return {id: path for id, rows in copies(graph, ids).items() if (path := rows[0]["path"] or rows[0]["imported_as"])}
 
 
 def find(graph: Graph, name: str, full_path: str) -> Iterator[str]:

@@ -53,7 +53,7 @@ def install_knowledge(graph: Graph, vocabulary: Vocabulary) -> None:
         run(STORE["count_change"], change=store["changes"] + 1)
 
     if state(graph)["knowledge"] != version:
-        graph.write(replace)
+        graph.write_in_turn(replace)
 
 
 def starter_facts() -> Iterator[Fact]:

@@ -61,7 +61,7 @@ def read_scenes(graph: Graph, ids: Sequence[str]) -> dict[str, Scene]:
         # A scene that is replaced between these reads may have fewer objects than its new relations need.
         whole = [relation for relation in relations[id] if max(relation[0], relation[2]) < len(objects[id])]
         ranked = sorted(whole, key=lambda relation: (-relation[3], relation))
-        scenes[id] = Scene(**image, path=paths.get(id, ""), objects=objects[id], relations=ranked)  # type: ignore[arg-type]
+        scenes[id] = Scene(**image, path=paths.get(id, ""), objects=objects[id], relations=ranked)
     return {id: scenes[id] for id in ids if id in scenes}
 
 

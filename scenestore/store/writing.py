@@ -19,6 +19,7 @@ from scenestore.store.schema import STORE
 from scenestore.vocabulary import concept_id
 
 WRITE = statements("write_scenes")
+ORPHANS_A_WRITE = 200
 
 
 @dataclass(frozen=True)
@@ -70,15 +71,30 @@ def write_batch(graph: Graph, records: Sequence[Record], files: Sequence[File] =
         _drop_scenes(run, [record.scene.id for record in changed if record.scene.id in stored])
         _write_scenes(run, changed)
         new_features = _write_features(run, latest, change)
-        relinked, orphans = link(run, files)
-        if orphans:
-            _drop_scenes(run, orphans)
-            run(FILES["drop_images"], ids=orphans)
+        relinked = link(run, files)
         if changed or new_features or relinked:
             run(STORE["count_change"], change=change)
         return len(changed)
 
-    return graph.write(write)
+    return graph.write_in_turn(write)
+
+
+def drop_orphans(graph: Graph) -> None:
+    """Drop the predicted scenes that no file holds: what edited files used to show.
+
+    Call it when a whole folder is written. Before that, a renamed file may still claim one.
+    """
+
+    def drop(run: Run) -> bool:
+        change = run(STORE["lock"])[0]["changes"] + 1
+        if ids := [row["id"] for row in run(FILES["orphans"], limit=ORPHANS_A_WRITE)]:
+            _drop_scenes(run, ids)
+            run(FILES["drop_images"], ids=ids)
+            run(STORE["count_change"], change=change)
+        return len(ids) == ORPHANS_A_WRITE
+
+    while graph.write_in_turn(drop):
+        pass
 
 
 def _drop_scenes(run: Run, ids: list[str]) -> None:

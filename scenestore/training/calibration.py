@@ -19,6 +19,8 @@ from scenestore.vocabulary import attribute_spellings, shipped
 HIDDEN = 12
 MATCH = 0.5
 UNKNOWN = -1
+# About this share of the true candidates is named in partly labelled scenes, judged by looking at training photos.
+LABELLED = 0.6
 
 
 class Example(NamedTuple):
@@ -34,16 +36,15 @@ def fit_scores(namer: Namer, examples: Sequence[Example], report: Callable[[str]
         logits = region_logits(example.features.regions, namer.lexicon.region_vectors)
         for detector, found in zip(rows, namer.candidates(example.features, logits), strict=True):
             if example.complete or detector == "open":
-                labels = _labels(namer, found, example, once=detector == "common")
-                rows[detector].append((found.clues, labels, np.full(len(labels), example.complete)))
-    weights = {}
+                truths = _labels(namer, found, example, once=detector == "common")
+                rows[detector].append((found.clues, truths, np.full(len(truths), example.complete)))
+    weights: dict[str, Floats] = {}
     for detector, parts in rows.items():
         clues, labels, complete = (torch.from_numpy(np.concatenate(column)) for column in zip(*parts, strict=True))
         known = labels != UNKNOWN
-        layers, labelled = _fit_calibrator(clues[known], labels[known].float(), complete[known])
+        layers = _fit_calibrator(clues[known], labels[known].float(), complete[known])
         weights |= {f"{detector}.{index}": layer.numpy() for index, layer in enumerate(layers)}
         report(f"{detector} detector: {int(known.sum()):,} candidates, {int((labels == 1).sum()):,} labelled true")
-    report(f"Partial labels name about {labelled:.0%} of the true candidates")
     return weights
 
 
@@ -59,35 +60,36 @@ def _labels(namer: Namer, found: Candidates, example: Example, once: bool) -> np
         word = namer.lexicon.names[found.words[row]]
         same = np.array([word == name or word in vocabulary.ancestors(name) for name in names], bool)
         broader = np.array([name in vocabulary.ancestors(word) for name in names], bool)
-        if (match := overlap[row] * (same & ~taken)).max(initial=0) >= MATCH:
+        match = overlap[row] * (same & ~taken)
+        if example.complete != namer.lexicon.is_common[found.words[row]]:
+            labels[row] = UNKNOWN
+        elif match.max(initial=0) >= MATCH:
             labels[row], taken[match.argmax()] = 1, once
         elif (
             (broader & (overlap[row] >= MATCH)).any()
             # One box for all the "trees" says nothing about a box for one.
             or (same & is_group & (inside[row] > 0.8)).any()
-            or (example.complete and found.words[row] not in namer.lexicon.common_kinds)
         ):
             labels[row] = UNKNOWN
     return labels
 
 
-def _fit_calibrator(clues: Tensor, labels: Tensor, complete: Tensor) -> tuple[list[Tensor], float]:
-    """A one-layer network for P(true). Partial labels name a true thing at a rate that is fitted too."""
+def _fit_calibrator(clues: Tensor, labels: Tensor, complete: Tensor) -> list[Tensor]:
+    """A one-layer network for P(true)."""
     torch.manual_seed(0)
     mean, deviation = clues.mean(0), clues.std(0).clamp_min(1e-3)
-    first, second, rate = nn.Linear(clues.size(1), HIDDEN), nn.Linear(HIDDEN, 1), nn.Parameter(torch.zeros(()))
+    first, second = nn.Linear(clues.size(1), HIDDEN), nn.Linear(HIDDEN, 1)
     scaled = (clues - mean) / deviation
 
     def loss() -> Tensor:
-        chances = second(first(scaled).tanh())[:, 0].sigmoid() * torch.where(complete, 1, rate.sigmoid())
+        chances = second(first(scaled).tanh())[:, 0].sigmoid() * torch.where(complete, 1, LABELLED)
         penalty = 5 * first.weight.square().sum() + second.weight.square().sum()
         return (nn.functional.binary_cross_entropy(chances, labels, reduction="sum") + penalty) / len(labels)
 
-    _minimise([*first.parameters(), *second.parameters(), rate], loss)
+    _minimise([*first.parameters(), *second.parameters()], loss)
     with torch.no_grad():
         unscaled = first.weight / deviation
-        layers = [unscaled.T, first.bias - unscaled @ mean, second.weight[0].clone(), second.bias.clone()]
-        return layers, float(rate.sigmoid())
+        return [unscaled.T, first.bias - unscaled @ mean, second.weight[0].clone(), second.bias.clone()]
 
 
 def fit_attributes(

@@ -18,7 +18,7 @@ from scenestore.encoders.quantise import measure_ranges
 from scenestore.encoders.text import SHIPPED, PhotoTextEncoder, RegionTextEncoder
 from scenestore.encoders.vision import fit, image_towers
 from scenestore.errors import InputError
-from scenestore.features import Features
+from scenestore.features import Features, Floats
 from scenestore.ingest.attributes import Describer, attribute_phrases, groups
 from scenestore.ingest.compose import PERCEPTION, depiction_prompts
 from scenestore.ingest.decode import decode
@@ -62,7 +62,7 @@ def train_perception(
     features = look_at(photos, settings)
     report("Encoding the shipped words")
     region_text, photo_text = RegionTextEncoder(settings), PhotoTextEncoder(settings)
-    _write_text_vectors(photo_text)
+    _write_text_vectors(region_text, photo_text)
 
     report("Fitting scores and attributes")
     examples = [
@@ -113,20 +113,26 @@ def _without_crowds(scene: Scene, line: dict[str, list[dict[str, object]]]) -> S
 
 
 def _write_ranges(photos: Sequence[Path], settings: Settings) -> None:
-    pictures, ranges = [_picture(photo, settings) for photo in photos], {}
-    for tower in image_towers(settings):
+    pictures = [_picture(photo, settings) for photo in photos]
+    ranges: dict[str, Floats] = {}
+    for tower, *inputs in zip(image_towers(settings), *map(fit, pictures), strict=True):
         graph = ov.Core().read_model(tower.exported(settings.cache, quantised=False) / "graph.xml")
-        ranges |= measure_ranges(graph, (fit(picture, tower)[None] for picture in pictures))
+        ranges |= measure_ranges(graph, (pixels[None] for pixels in inputs))
     save_file(ranges, RANGES)
 
 
-def _write_text_vectors(photo_text: PhotoTextEncoder) -> None:
+def _write_text_vectors(region_text: RegionTextEncoder, photo_text: PhotoTextEncoder) -> None:
     phrases = [*shipped().phrases().values()]
     phrases += [phrase for group in groups() for kind in group.kinds for phrase in attribute_phrases(group, kind)]
     texts = [*map(photo_prompt, phrases), *(prompt for _, prompts in depiction_prompts() for prompt in prompts)]
     pairs = [(fact.head, fact.tail) for fact in starter_facts() if fact.relation == "DISTINCT_FROM"]
     texts += [situation_prompt(name) for pair in pairs for name in pair]
-    save_file(dict(zip(map(photo_text.key, texts), photo_text(texts).astype(np.float16), strict=True)), SHIPPED)
+    vectors = {
+        encoder.key(text): vector.astype(np.float16)
+        for encoder, own in ((region_text, phrases), (photo_text, texts))
+        for text, vector in zip(own, encoder(own), strict=True)
+    }
+    save_file(vectors, SHIPPED)
 
 
 def _counts(graphs: Iterable[Scene]) -> dict[str, int]:

@@ -1,18 +1,13 @@
 """A scene as a PyTorch Geometric graph."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from unittest.mock import patch
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from scenestore.reasoning.networks.pyg import Data
 from scenestore.scene import Scene
-
-# PyTorch Geometric 2.8 scripts two of its classes as it is imported, and torch 2.16 has no torch.jit.script.
-with nullcontext() if hasattr(torch.jit, "script") else patch("torch.jit.script", lambda plain: plain, create=True):
-    from torch_geometric.data import Data
 
 
 def to_data(scene: Scene, embed: Callable[[Sequence[str]], NDArray[np.floating]]) -> Data:
