@@ -40,7 +40,7 @@ TAIL_SHARE, MAX_TAIL_WEIGHT = 0.007, 20.0
 # Labellers write down only some of what is true, and mostly list things that have a relation. This logistic
 # regression turns the network's logits, and the share of the smaller box inside the other, into the chance of
 # being true. It was fitted on model-labelled relations of training photos.
-TRUTH_RELATEDNESS, TRUTH_PREDICATE, TRUTH_INSIDE, TRUTH_BIAS = 0.41, 0.46, 2.5, -1.6
+TRUTH_RELATEDNESS, TRUTH_PREDICATE, TRUTH_INSIDE, TRUTH_BIAS = 0.46, 0.43, 2.6, -1.5
 
 # A scene keeps its BEST relations if they are PLAUSIBLE, and more only if they are WORTH_STORING.
 PLAUSIBLE, WORTH_STORING, BEST = 0.05, 0.4, 20
@@ -110,7 +110,7 @@ class Relater:
         boxes = _boxes(scene)
         inside = torch.from_numpy(insides(boxes, boxes))
         inside = inside.maximum(inside.T)[pairs.ends[0], pairs.ends[1]]
-        of_pair = TRUTH_RELATEDNESS * relatedness + TRUTH_INSIDE * inside + TRUTH_BIAS
+        of_pair = TRUTH_RELATEDNESS * relatedness + TRUTH_INSIDE * inside.sqrt() + TRUTH_BIAS
         scores = (of_pair[:, None] + TRUTH_PREDICATE * queries @ self._holds_keys).sigmoid()
         limit = max(BEST, RELATIONS_PER_OBJECT * len(scene.objects))
         candidates = self._best(scene, pairs.ends, scores, self._predicates, limit, PREDICATES_PER_PAIR, PLAUSIBLE)
