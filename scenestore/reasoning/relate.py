@@ -23,7 +23,7 @@ from scenestore.reasoning.networks.relations import (
     other_names,
 )
 from scenestore.reasoning.ontology import Ontology
-from scenestore.scene import Relation, Scene
+from scenestore.scene import LIKELY, Relation, Scene
 from scenestore.vocabulary import DATA, Vocabulary, shipped
 
 # Each object is paired with this many of its nearest, so time and memory grow with the objects, not their square.
@@ -38,12 +38,13 @@ SAME_MODEL = 0.95
 TAIL_SHARE, MAX_TAIL_WEIGHT = 0.007, 20.0
 
 # Labellers write down only some of what is true, and mostly list things that have a relation. This logistic
-# regression turns the network's logits, and the share of the smaller box inside the other, into the chance of
-# being true. It was fitted on model-labelled relations of training photos.
+# regression turns the network's logits, and the root of the share of the smaller box inside the other, into the
+# chance of being true. It was fitted on 279 model-labelled relations in training photos.
 TRUTH_RELATEDNESS, TRUTH_PREDICATE, TRUTH_INSIDE, TRUTH_BIAS = 0.46, 0.43, 2.6, -1.5
 
-# A scene keeps its BEST relations if they are PLAUSIBLE, and more only if they are WORTH_STORING.
-PLAUSIBLE, WORTH_STORING, BEST = 0.05, 0.4, 20
+# A scene keeps every relation that is LIKELY. If those are fewer than BEST, it is filled up with the
+# PLAUSIBLE ones that a labeller would most likely mention, which on training photos recalls more than the likeliest.
+PLAUSIBLE, BEST = 0.01, 20
 RELATIONS_PER_OBJECT, PREDICATES_PER_PAIR = 3, 3
 # The ontology rejects some candidates, so this many times the wanted number are put to it.
 SPARE = 3
@@ -58,6 +59,17 @@ class _Pairs(NamedTuple):
 
 def _boxes(scene: Scene) -> Floats:
     return np.array([thing.box or (0, 0, 0, 0) for thing in scene.objects], np.float32)
+
+
+def _best(
+    ends: Tensor, words: Sequence[str], scores: Tensor, priorities: Tensor, limit: int, per_pair: int
+) -> list[Relation]:
+    """Relations with their ``scores`` [E, P], in the order of their ``priorities``; none whose priority is zero."""
+    best, chosen = priorities.topk(min(per_pair, len(words)), dim=1)
+    places = best.flatten().topk(min(limit, int((best > 0).sum()))).indices
+    pairs, chosen = places // best.size(1), chosen.flatten()[places]
+    found = zip(ends[:, pairs].T.tolist(), chosen.tolist(), scores[pairs, chosen].tolist(), strict=True)
+    return [Relation(subject, words[word], target, score) for (subject, target), word, score in found]
 
 
 class Relater:
@@ -95,27 +107,29 @@ class Relater:
         logits = queries @ keys
         chances = (relatedness + logits.logsumexp(1)).sigmoid()[:, None] * logits.softmax(1)
         # Weighted chances may pass 1; this keeps their order within 0..1.
-        scores = -(-chances * weights).expm1()
-        candidates = self._best(scene, pairs.ends, scores, words, limit, per_pair, floor=0.0)
-        first = self._first_twins(scene)
-        merged = [one._replace(subject=first[one.subject], object=first[one.object]) for one in candidates]
-        kept = set(self._select(scene, merged, drop_entailed=False))
-        return [candidate for candidate, fact in zip(candidates, merged, strict=True) if fact in kept][:limit]
+        scores = -(-chances * weights).expm1() * self._of_objects(scene, pairs.ends, words)
+        candidates = _best(pairs.ends, words, scores, scores, SPARE * limit, per_pair)
+        return self._select(scene, candidates, self._first_twins(scene), drop_entailed=False)[:limit]
 
     def describe(self, scene: Scene) -> list[Relation]:
         """The relations worth storing, best first, each scored with the chance that it is true of the photo."""
         if not self._predicates or not (pairs := self._read(scene)):
             return []
         relatedness, queries = self._network.holds(pairs.vectors)
-        boxes = _boxes(scene)
+        logits, boxes = queries @ self._holds_keys, _boxes(scene)
         inside = torch.from_numpy(insides(boxes, boxes))
         inside = inside.maximum(inside.T)[pairs.ends[0], pairs.ends[1]]
         of_pair = TRUTH_RELATEDNESS * relatedness + TRUTH_INSIDE * inside.sqrt() + TRUTH_BIAS
-        scores = (of_pair[:, None] + TRUTH_PREDICATE * queries @ self._holds_keys).sigmoid()
-        limit = max(BEST, RELATIONS_PER_OBJECT * len(scene.objects))
-        candidates = self._best(scene, pairs.ends, scores, self._predicates, limit, PREDICATES_PER_PAIR, PLAUSIBLE)
-        kept = self._select(scene, candidates, drop_entailed=True)[:limit]
-        return [relation for place, relation in enumerate(kept) if place < BEST or relation.score >= WORTH_STORING]
+        of_objects = self._of_objects(scene, pairs.ends, self._predicates)
+        scores = (of_pair[:, None] + TRUTH_PREDICATE * logits).sigmoid() * of_objects
+        mentioned = relatedness.sigmoid().sqrt()[:, None] * logits.sigmoid() * of_objects
+        priorities = torch.where(scores >= LIKELY, 1 + scores, mentioned * (scores >= PLAUSIBLE))
+
+        limit = max(BEST, RELATIONS_PER_OBJECT * len(boxes))
+        candidates = _best(pairs.ends, self._predicates, scores, priorities, SPARE * limit, PREDICATES_PER_PAIR)
+        chosen = self._select(scene, candidates, range(len(boxes)), drop_entailed=True)[:limit]
+        kept = [relation for place, relation in enumerate(chosen) if place < BEST or relation.score >= LIKELY]
+        return sorted(kept, key=lambda relation: -relation.score)
 
     def _read(self, scene: Scene) -> _Pairs | None:
         places = [place for place, thing in enumerate(scene.objects) if thing.box]
@@ -138,19 +152,13 @@ class Relater:
         shares = (self._network.sample_queries @ keys).softmax(1).mean(0)
         return keys, (1 + TAIL_SHARE / shares).clamp(max=MAX_TAIL_WEIGHT)
 
-    def _best(
-        self, scene: Scene, ends: Tensor, scores: Tensor, words: Sequence[str], limit: int, per_pair: int, floor: float
-    ) -> list[Relation]:
-        """The best of ``scores`` [E, P], times both objects' scores, that are in domain and range."""
-        scores = scores * torch.tensor([thing.score for thing in scene.objects])[ends].prod(0)[:, None]
-        if self._ontology:
-            allowed = self._ontology.allowed([thing.name for thing in scene.objects], words)
-            scores = scores * torch.from_numpy(allowed)[ends[0], ends[1]]
-        best, chosen = scores.topk(min(per_pair, len(words)), dim=1)
-        top, places = best.flatten().topk(min(SPARE * limit, best.numel()))
-        subjects, objects = ends[:, places // best.size(1)].tolist()
-        found = zip(subjects, chosen.flatten()[places].tolist(), objects, top.tolist(), strict=True)
-        return [Relation(s, words[word], o, score) for s, word, o, score in found if score > floor]
+    def _of_objects(self, scene: Scene, ends: Tensor, words: Sequence[str]) -> Tensor:
+        """The product of both objects' scores, and zero outside a word's domain or range: [E, P] or [E, 1]."""
+        both = torch.tensor([thing.score for thing in scene.objects])[ends].prod(0)[:, None]
+        if not self._ontology:
+            return both
+        allowed = self._ontology.allowed([thing.name for thing in scene.objects], words)
+        return both * torch.from_numpy(allowed)[ends[0], ends[1]]
 
     def _first_twins(self, scene: Scene) -> list[int]:
         """For each object, the first one that is the same thing: a man boxed twice is still a shirt's one wearer."""
@@ -162,7 +170,14 @@ class Relater:
                 first[later] = min(first[later], first[earlier])
         return first
 
-    def _select(self, scene: Scene, candidates: list[Relation], drop_entailed: bool) -> list[Relation]:
+    def _select(
+        self, scene: Scene, candidates: list[Relation], things: Sequence[int], drop_entailed: bool
+    ) -> list[Relation]:
+        """The candidates that break no axiom beside earlier ones, where object ``i`` stands for ``things[i]``."""
         if not self._ontology:
             return candidates
-        return self._ontology.select([thing.name for thing in scene.objects], candidates, drop_entailed=drop_entailed)
+        # The ontology goes by score, so equal scores keep this order.
+        facts = [Relation(things[one.subject], one.predicate, things[one.object]) for one in candidates]
+        names = [thing.name for thing in scene.objects]
+        kept = set(self._ontology.select(names, facts, drop_entailed=drop_entailed))
+        return [candidate for candidate, fact in zip(candidates, facts, strict=True) if fact in kept]

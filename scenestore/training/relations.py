@@ -25,7 +25,7 @@ from scenestore.reasoning.ontology import Ontology
 from scenestore.training.examples import Examples, sourced_scenes
 from scenestore.vocabulary import Vocabulary, shipped
 
-# All chosen on scenes held back from the shipped model's training data.
+# From short runs on held-back scenes, where recall changed little with any of them.
 EPOCHS = 40
 WIDTH, BLOCKS = 96, 2
 LEARNING_RATE, WEIGHT_DECAY, WARM_UP, DROPOUT = 3e-3, 0.3, 0.04, 0.2
