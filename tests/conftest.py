@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import signal
+import subprocess
 from itertools import count
 from pathlib import Path
 
@@ -87,6 +89,14 @@ def pytest_make_collect_report():
 def store(settings):
     with SceneStore(**settings.model_dump()) as store:
         yield store
+
+
+@pytest.fixture
+def start():
+    """Starts a command that hears Ctrl-C, which a child of a background job would otherwise ignore."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda command: subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

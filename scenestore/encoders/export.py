@@ -33,7 +33,9 @@ def export(
     if ranges:
         quantise(graph, load_file(ranges))
     ov.save_model(graph, unfinished / "graph.xml", compress_to_fp16=not reads_pixels)
-    if not reads_pixels:
+    if (pieces := Path(weights, "tokenizer.model")).exists():
+        shutil.copyfile(pieces, unfinished / pieces.name)
+    elif not reads_pixels:
         transformers.AutoTokenizer.from_pretrained(weights).backend_tokenizer.save(str(unfinished / "tokenizer.json"))
     shutil.copyfile(Path(weights, "config.json"), unfinished / "config.json")
     unfinished.rename(folder)

@@ -41,7 +41,7 @@ class Tower:
         name, _, revision = self.model.partition("@")
         try:
             return huggingface_hub.snapshot_download(
-                name, revision=revision or None, allow_patterns=["*.json", "*.txt", "model*.safetensors"]
+                name, revision=revision or None, allow_patterns=["*.json", "*.txt", "*.model", "model*.safetensors"]
             )
         except Exception as error:  # The hub's errors share no base class.
             raise ModelError(

@@ -53,7 +53,8 @@ def _layers(graph: Any) -> list[_Layer]:
             found += [_Layer(node, weights)] * (weights.shape[1] > 3)
             continue
         shape = list(node.get_output_partial_shape(0))
-        is_large = all(size.is_dynamic or size.get_length() >= SMALLEST for size in shape[1:])
+        # With a varying number of tokens, turning them for the convolution costs more than int8 saves.
+        is_large = all(size.is_static and size.get_length() >= SMALLEST for size in shape[1:])
         if len(shape) == 3 and is_large and not node.get_transpose_a():
             found.append(_Layer(node, weights if node.get_transpose_b() else weights.T))
     return found

@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from functools import cache, cached_property
 from pathlib import Path
@@ -17,6 +17,8 @@ from scenestore.encoders.models import RANGES, Tower
 from scenestore.encoders.runtime import OpenVinoRunner
 from scenestore.features import Floats
 from scenestore.settings import Settings
+
+Tokenise = Callable[[str], list[int]]
 
 BATCH = 16
 # The image models' vectors of the shipped words, which would take minutes to compute on a first run.
@@ -44,8 +46,8 @@ class TextEncoder:
 
     def encode(self, texts: Sequence[str]) -> Floats:
         with self._lock:
-            tokenizer, run = self._model
-        tokens = [encoding.ids for encoding in tokenizer.encode_batch(list(texts))]
+            tokenise, run = self._model
+        tokens = list(map(tokenise, texts))
         # Texts of one length go together, so none needs padding or a mask.
         by_length = defaultdict(list)
         vectors: dict[int, Floats] = {}
@@ -62,17 +64,17 @@ class TextEncoder:
         return hashlib.sha256(f"{self.tower.name} {self.tower.model} {text}".encode()).hexdigest()[:20]
 
     @cached_property
-    def _model(self) -> tuple[Any, OpenVinoRunner]:
+    def _model(self) -> tuple[Tokenise, OpenVinoRunner]:
+        folder = self.tower.exported(self._cache)
+        return self._tokeniser(folder, self.tower.shape[1]), OpenVinoRunner(folder)
+
+    def _tokeniser(self, folder: Path, length: int) -> Tokenise:
         from tokenizers import Tokenizer
 
-        folder, length = self.tower.exported(self._cache), self.tower.shape[1]
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         tokenizer.enable_truncation(length)
-        if 1 in self.tower.free_axes:
-            tokenizer.no_padding()
-        else:
-            tokenizer.enable_padding(length=length)
-        return tokenizer, OpenVinoRunner(folder)
+        tokenizer.no_padding()
+        return lambda text: tokenizer.encode(text).ids
 
     def _recall(self, texts: list[str]) -> None:
         self._cache.mkdir(parents=True, exist_ok=True)
@@ -120,3 +122,10 @@ class PhotoTextEncoder(TextEncoder):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(Tower("PhotoText", settings.photo_model, (1, 64)), settings.cache)
+
+    def _tokeniser(self, folder: Path, length: int) -> Tokenise:
+        # The same 256,000 tokens take a second and 300 MB to load from tokenizer.json.
+        from sentencepiece import SentencePieceProcessor
+
+        pieces = SentencePieceProcessor(model_proto=(folder / "tokenizer.model").read_bytes())
+        return lambda text: [*pieces.encode(text)[: length - 1], pieces.eos_id(), *[pieces.pad_id()] * length][:length]

@@ -10,6 +10,7 @@ import transformers
 from torch import Tensor, nn
 from torch.nn.functional import elu, embedding, linear, normalize
 from torchvision.ops import box_convert
+from transformers.activations import GELUTanh
 from transformers.utils import constants
 
 
@@ -97,6 +98,13 @@ class OpenDetector(nn.Module):
         return _corners(boxes), torch.cat(parts, dim=-1).float()
 
 
+class TanhGelu(nn.Module):
+    """GELU's tanh form, written with a sigmoid: the same function, and a quarter of the time in OpenVINO."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x * torch.sigmoid(x * (1.5957691 + 0.0713548 * x * x))
+
+
 class PhotoEncoder(nn.Module):
     """SigLIP 2 (Tschannen et al. 2025): one unit vector a photo, ``[B, D]``."""
 
@@ -104,6 +112,9 @@ class PhotoEncoder(nn.Module):
         super().__init__()
         self.standardise = Standardise(constants.IMAGENET_STANDARD_MEAN, constants.IMAGENET_STANDARD_STD)
         self.siglip = transformers.SiglipVisionModel.from_pretrained(folder)
+        for name, part in list(self.siglip.named_modules()):
+            if isinstance(part, GELUTanh):
+                self.siglip.set_submodule(name, TanhGelu())
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
         return (normalize(self.siglip(self.standardise(pixels)).pooler_output.float(), dim=-1),)

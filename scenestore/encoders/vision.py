@@ -17,9 +17,9 @@ from scenestore.features import Floats
 from scenestore.settings import Settings
 
 # docs/perception.md says what these sizes cost and gain.
-COMMON_PIXELS = 640 * 480
+COMMON_PIXELS = 704 * 512
 # Columns and rows of the open detector's pieces. All have the same number.
-OPEN_GRIDS = [(18, 14), (14, 18), (21, 12), (12, 21)]
+OPEN_GRIDS = [(18, 13), (13, 18)]
 PHOTO_SIDE = 224
 # The common detector's stride, and the side of a piece. Whole strides keep the shapes, and so cached kernels, few.
 STRIDE = 32
@@ -41,7 +41,7 @@ class Look(NamedTuple):
 
 def image_towers(settings: Settings) -> list[Tower]:
     return [
-        Tower("CommonDetector", settings.common_detector, (1, 480, 640, 3), (1, 2), reads_pixels=True),
+        Tower("CommonDetector", settings.common_detector, (1, 512, 704, 3), (1, 2), reads_pixels=True),
         Tower(
             "OpenDetector", settings.open_detector, (1, math.prod(OPEN_GRIDS[0]), 3 * STRIDE**2 + 2), reads_pixels=True
         ),

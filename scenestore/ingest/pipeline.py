@@ -35,7 +35,7 @@ READERS = 4
 LOOKUP = 256
 # A batch is written when it has this many photos, or is this old: what a kill can cost.
 BATCH_PHOTOS = 32
-BATCH_SECONDS = 4
+BATCH_SECONDS = 5
 
 
 class Failure(NamedTuple):

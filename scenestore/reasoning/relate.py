@@ -35,7 +35,7 @@ SAME_MODEL = 0.95
 
 # The long tail: a word's chance counts 1 + TAIL_SHARE / its share of all labels, which is the best choice for a
 # sum of recall and mean recall. Chosen on held-back scenes; the cap keeps a word that fits nothing from winning.
-TAIL_SHARE, MAX_TAIL_WEIGHT = 0.007, 20.0
+TAIL_SHARE, MAX_TAIL_WEIGHT = 0.015, 20.0
 
 # Labellers write down only some of what is true, and mostly list things that have a relation. This logistic
 # regression turns the network's logits, and the root of the share of the smaller box inside the other, into the

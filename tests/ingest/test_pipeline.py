@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import time
 
@@ -131,7 +130,7 @@ def test_stored_photos_gain_an_own_word_without_their_files(store, archive, look
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_keeps_what_it_stored_and_the_next_resumes(stop, ingested, samples, tmp_path, looked_at):
+def test_a_stopped_run_keeps_what_it_stored_and_the_next_resumes(stop, start, ingested, samples, tmp_path, looked_at):
     total, folder = 14, tmp_path / "photos"
     folder.mkdir()
     for index in range(total):
@@ -139,7 +138,7 @@ def test_a_stopped_run_keeps_what_it_stored_and_the_next_resumes(stop, ingested,
     with SceneStore(tmp_path / "home") as store:
         store._models._perceiver = ingested._models.perceiver
         command = [sys.executable, "-m", "scenestore", "ingest", folder, "--home", store.settings.home]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        with start(command) as run:
             while not (seen := list(store.scenes())):
                 assert run.poll() is None, run.stderr.read()
                 time.sleep(0.05)

@@ -3,7 +3,6 @@
 import re
 import shutil
 import signal
-import subprocess
 import sys
 
 import pytest
@@ -22,7 +21,7 @@ def page():
         yield playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS).new_page()
 
 
-def test_photos_become_searchable_and_show_their_boxes_and_reasons(page, samples, tmp_path):
+def test_photos_become_searchable_and_show_their_boxes_and_reasons(page, start, samples, tmp_path):
     folder, name = tmp_path / "photos", "<img src=x onerror=alert(1)>.png"
     folder.mkdir()
     shutil.copy(samples / "chelsea.png", folder / name)
@@ -39,7 +38,7 @@ def test_photos_become_searchable_and_show_their_boxes_and_reasons(page, samples
         "--home",
         tmp_path / "home",
     ]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    with start(command) as server:
         try:
             page.goto(re.search(r"http://\S+", server.stderr.readline())[0])
             page.get_by_role("searchbox").fill("a cat")
