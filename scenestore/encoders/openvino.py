@@ -9,3 +9,6 @@ import openvino as ov  # noqa: E402
 import openvino.opset13 as ops  # noqa: E402
 
 __all__ = ["ops", "ov"]
+
+# OpenVINO sets up its bridge to numpy on first use, and deadlocks if two threads get there at once.
+_ = ov.Tensor(ov.Type.u8, [1]).data
