@@ -8,6 +8,7 @@ RETURN kind.id AS id, [node IN nodes(path) | node.name] AS names, [fact IN relat
 // name: objects
 UNWIND $concepts AS concept
 MATCH (:Concept {id: concept})<-[:INSTANCE_OF]-(object:Object)
+WHERE object.score >= $least
 WITH concept, object
 MATCH (image:Image)-[:SHOWS]->(object)
 RETURN image.id AS image, object.id AS id, object.name AS name, object.score AS score, concept,

@@ -22,8 +22,8 @@ from scenestore.vocabulary import Vocabulary, attribute_table
 FAINTEST = 0.3
 # Counts of a broader word stand in for this many of the word's own.
 BORROWED = 5
-# The prior odds against a state that has a usual opposite, such as burning. Labelled scenes have too few to count.
-UNUSUAL = 50
+# The value that stands for "nothing worth saying". It is not stored.
+ORDINARY = "ordinary"
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Group:
     kinds: tuple[str, ...]
     exceptions: frozenset[str]
     values: tuple[str, ...]
-    usual: str | None
+    usual: float
 
 
 @cache
@@ -42,8 +42,8 @@ def groups() -> list[Group]:
             group["name"],
             tuple(group["kinds"]),
             frozenset(group.get("except", ())),
-            (*group["values"], *filter(None, [group.get("usual")])),
-            group.get("usual"),
+            (*group["values"], *[ORDINARY] * ("usual" in group)),
+            group.get("usual", 0),
         )
         for group in attribute_table()["group"]
     ]
@@ -88,7 +88,7 @@ class Describer:
             labels += [
                 Label(name=value, score=round(share, 3))
                 for value, share in zip(group.values, (shares / shares.sum()).tolist(), strict=True)
-                if share >= FAINTEST and value != group.usual
+                if share >= FAINTEST and value != ORDINARY
             ]
         return tuple(sorted(labels, key=lambda label: (-label.score, label.name)))
 
@@ -116,13 +116,13 @@ class Describer:
         return tables
 
     def _prior(self, group: Group, lineage: Sequence[str]) -> Floats:
-        shares = np.array([UNUSUAL if value == group.usual else 1 for value in group.values], np.float32)
-        for word in () if group.usual else reversed(lineage):
-            shares = BORROWED * shares / shares.sum() + [
-                self._counts.get(f"{value} {word}", 0) for value in group.values
-            ]
-        return np.log(0.01 / len(shares) + shares / shares.sum(), dtype=np.float32)
+        values = [value for value in group.values if value != ORDINARY]
+        shares = np.ones(len(values))
+        for word in reversed(lineage):
+            shares = BORROWED * shares / shares.sum() + [self._counts.get(f"{value} {word}", 0) for value in values]
+        odds = [*(0.01 / len(shares) + shares / shares.sum()), group.usual]
+        return np.log(odds[: len(group.values)], dtype=np.float32)
 
 
 def attribute_phrases(group: Group, kind: str) -> list[str]:
-    return [kind if value == group.usual else f"{value} {kind}" for value in group.values]
+    return [kind if value == ORDINARY else f"{value} {kind}" for value in group.values]

@@ -43,10 +43,10 @@ def chain(names: list[str], relation: str, keys: list[str]) -> tuple[Fact, ...]:
 
 
 class Matcher:
-    """Looks in every photo, or only in ``image``."""
+    """Looks in every photo, or only in ``image``. Objects that score under ``least`` may be passed over."""
 
-    def __init__(self, graph: Graph, ontology: Ontology, image: str | None) -> None:
-        self._graph, self._ontology, self._image = graph, ontology, image
+    def __init__(self, graph: Graph, ontology: Ontology, image: str | None, least: float = 0) -> None:
+        self._graph, self._ontology, self._image, self._least = graph, ontology, image, least
 
     def photos(self, wanted: Wanted) -> tuple[dict[str, Claim], Claim]:
         """The claim for each photo that has such objects, and the claim for any other photo."""
@@ -69,7 +69,7 @@ class Matcher:
             kinds.setdefault(row["id"], chain(row["names"], "is a", row["keys"]) + reasons.get(row["names"][0], ()))
         found = defaultdict(list)
         query = SEARCH["objects_of_image" if self._image else "objects"]
-        for row in self._graph.read(query, concepts=list(kinds), image=self._image):
+        for row in self._graph.read(query, concepts=list(kinds), image=self._image, least=self._least):
             text = f"{row['name']} ({row['score']:.2f})"
             found[row["image"]].append(Claim(row["score"], text, (row,), kinds[row["concept"]]))
         return found

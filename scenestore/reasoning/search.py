@@ -1,5 +1,6 @@
 """One search: joins what the graph holds, what the knowledge says and how well each photo's vector fits."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache, reduce
 from typing import NamedTuple
@@ -70,10 +71,14 @@ class Searcher:
         ):
             ranking = self._by_situations(query, found, matcher, photos)
         else:
-            parts = [_thing_part(thing, matcher) for thing in query.things]
-            parts += [Part(*matcher.depicting(name)) for name in query.depicts]
             size = len(query.depicts) + sum(1 + len(one.attributes) for top in query.things for one in top.everything())
             graph_leads = bool(query.things) and not query.rest and size <= MOST_PARTS
+            if graph_leads and not any(map(_is_strict, query.things)):
+                # No nudge of the vector could lift a fainter object to the wanted score.
+                least = min_score / (min_score + (1 - min_score) * math.exp(VECTOR_LIMIT))
+                matcher = Matcher(self._graph, ontology, image, least)
+            parts = [_thing_part(thing, matcher) for thing in query.things]
+            parts += [Part(*matcher.depicting(name)) for name in query.depicts]
             read = [
                 *map(str, query.things),
                 *query.depicts,
@@ -165,7 +170,11 @@ class Searcher:
 
 
 def _thing_part(thing: Wanted, matcher: Matcher) -> Part:
-    return Part(*matcher.photos(thing), strict=any(one.negated or one.count for one in thing.everything()))
+    return Part(*matcher.photos(thing), _is_strict(thing))
+
+
+def _is_strict(thing: Wanted) -> bool:
+    return any(one.negated or one.count for one in thing.everything())
 
 
 def _presence(scores: Floats) -> Floats:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from scenestore.boxes import insides, overlaps
 from scenestore.features import Features, Floats
-from scenestore.ingest.attributes import Describer, groups
+from scenestore.ingest.attributes import ORDINARY, Describer, groups
 from scenestore.ingest.colours import BINS
 from scenestore.ingest.lexicon import region_logits
 from scenestore.ingest.naming import Candidates, Namer
@@ -127,7 +127,8 @@ def attribute_cases(
                 if given.intersection(group.values):
                     spread = np.zeros((len(values), 3), np.float32)
                     spread[[values.index(value) for value in group.values]] = fits
-                    offered = np.isin(values, group.values)
+                    # Labels never say that a thing is ordinary, so they say nothing against it either.
+                    offered = np.isin(values, [value for value in group.values if value != ORDINARY])
                     cases.append((spread, looks, offered, offered & [value in given for value in values]))
     return tuple(torch.from_numpy(np.stack(column)) for column in zip(*cases, strict=True))
 

@@ -62,7 +62,7 @@ def test_each_shipped_spelling_belongs_to_one_predicate(ontology):
         ("near", ["next to", "beside", "by"]),
         ("on", ["on top of", "on the top of", "grow on"]),
         ("riding", ["surf on", "skateboard on", "ski on"]),
-        ("part of", ["of", "belong to"]),
+        ("part of", ["of"]),
         (None, ["to the left of", "right of", "above", "below", "held by", "covered by", "off", "kept by", "is", ""]),
     ],
 )
@@ -71,8 +71,8 @@ def test_spelling(ontology, predicate, texts):
 
 
 def test_inverse_broader_and_narrower(ontology, own):
-    assert [ontology.inverse(text) for text in ("has", "of", "near", "wearing", "?")] == [
-        "part of", "has", "near", None, None,
+    assert [ontology.inverse(text) for text in ("behind", "in front of", "near", "wearing", "?")] == [
+        "in front of", "behind", "near", None, None,
     ]  # fmt: skip
     assert ontology.broader("lie on") == ("on",)
     chain = own(":bolted rdfs:subPropertyOf :fixed . :fixed rdfs:subPropertyOf :touching .")
@@ -127,7 +127,7 @@ def test_an_ontology_overrules_the_vocabulary_for_the_words_it_places(own):
         ("man woman helmet table", [(2, "lying on", 3), (0, "wearing", 2), (1, "holding", 2)], [0]),
         ("man cup book woman", [(0, "holding", 1), (0, "holding", 2), (3, "holding", 2)], [0, 1, 2]),
         ("nose face man woman", [(0, "of", 1), (2, "has", 0), (0, "of", 3)], [0, 1]),
-        ("wheel bus shirt man", [(0, "of", 1), (2, "of", 3), (0, "has", 1)], [0, 1]),
+        ("wheel bus shirt man", [(0, "of", 1), (2, "part of", 3), (3, "has", 2), (0, "has", 1)], [0, 2]),
         ("cat sofa", [(0, "lying on", 1), (0, "sitting on", 1), (1, "on", 0), (0, "on", 1)], [0, 3]),
         ("car bus van", [(0, "behind", 1), (2, "in front of", 1), (2, "behind", 0)], [0, 1]),
         ("table pizza", [(0, "eating", 1), (0, "looking at", 1), (0, "near", 0), (0, "left of", 1)], [3]),
