@@ -11,6 +11,7 @@ import argparse
 import json
 import multiprocessing
 import shutil
+import sys
 import tempfile
 import threading
 import time
@@ -111,7 +112,9 @@ def enlarge(source: Path, target: Path) -> None:
 def alone(work: Callable[..., Any], *arguments: Any) -> Any:
     """Run in a fresh process, so that no contender inherits another's threads or memory."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
+        result = pool.submit(work, *arguments).result()
+    print(work.__name__, result, file=sys.stderr)
+    return result
 
 
 def main() -> None:

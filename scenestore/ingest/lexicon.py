@@ -10,9 +10,9 @@ from scenestore.vocabulary import Vocabulary, shipped
 
 # Logits added to a word for each e-fold of its familiarity: OWL-ViT alone takes a shirt for a kimono.
 FAMILIAR_BONUS = 0.25
-# A user's own word is wanted, so it ranks with the everyday ones, and beats a shipped word that fits as well.
-OWN_FAMILIARITY = 6.0
-OWN_BONUS = 0.5
+# A user's own word is scored as a fairly common one, and is always among the words tried for a region that it fits.
+OWN_FAMILIARITY = 4.5
+OWN_BONUS = 0.9
 # Brings the photo model's cosines to about a deviation of one.
 FIT_SCALE = 50
 

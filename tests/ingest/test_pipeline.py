@@ -116,17 +116,22 @@ def test_extreme_shapes_give_valid_scenes(store, tmp_path):
     for size in ((1, 1), (30_000, 200)):
         Image.new("RGB", size, "white").save(tmp_path / f"{size[0]}.png")
     assert store.ingest(tmp_path).added == 2
-    assert {(scene.width, scene.height, *likely(scene)) for scene in store.scenes()} == {(1, 1), (30_000, 200)}
+    assert {(scene.width, scene.height) for scene in store.scenes()} == {(1, 1), (30_000, 200)}
+    assert store.search("a person") == []
 
 
 def test_stored_photos_gain_an_own_word_without_their_files(store, archive, looked_at):
     store.ingest(archive)
     shutil.rmtree(archive)
-    store.settings.words_file.write_text("espresso\ncat: tabby\n")
+    store.settings.words_file.write_text("Espresso\nnose: snout\n")
     assert store.status()["to_refresh"] == 2
     assert (store.refresh(), store.refresh(), len(looked_at)) == (2, 0, 2)
-    assert "espresso" in likely(store.scene("a.png"))
-    assert [match.objects[0].name for match in store.search("a cat")] == ["tabby"]
+    assert [(match.path, match.objects[0].name) for match in store.search("espressos")] == [
+        (str(archive / "a.png"), "espresso")
+    ]
+    assert next(store.cypher("MATCH (:Concept {name: 'snout'})-[:IS_A]->(broad) RETURN broad.name AS name")) == {
+        "name": "nose"
+    }
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
