@@ -34,7 +34,7 @@ TWIN_OVERLAP = 0.5
 SAME_MODEL = 0.95
 
 # The long tail: a word's chance counts 1 + TAIL_SHARE / its share of all labels, which is the best choice for a
-# sum of recall and mean recall. Chosen on held-back scenes; the cap keeps a word that fits nothing from winning.
+# sum of recall and mean recall. docs/relations.md has the trade; the cap keeps a word that fits nothing from winning.
 TAIL_SHARE, MAX_TAIL_WEIGHT = 0.015, 20.0
 
 # Labellers write down only some of what is true, and mostly list things that have a relation. This logistic

@@ -11,7 +11,7 @@ from scenestore.store.connection import Graph
 from scenestore.vocabulary import concept_id, lemmas
 
 # A situation must fit a photo about this well, as a cosine, and better than its look-alikes do.
-# Set on the training photos, which are everyday ones, so that about one in a hundred passes for a danger.
+# These are first settings, like those for descriptions in ``search``; they are not fitted.
 FIT, FIT_SHARPNESS = 0.105, 110
 LEAD, LEAD_SHARPNESS = 0.0, 150
 # What is left of a cause that works through another.

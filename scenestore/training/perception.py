@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from safetensors.numpy import save_file
+from safetensors.numpy import save
 
 from scenestore.encoders.models import RANGES
 from scenestore.encoders.openvino import ov
@@ -78,7 +78,9 @@ def train_perception(
     weights |= fit_scores(namer, examples, report)
     weights |= fit_attributes(namer, Describer(shipped(), region_text, photo_text, weights, counts), examples, report)
     tables = json.dumps({"counts": counts, "common_classes": common_classes})
-    save_file({name: np.ascontiguousarray(array) for name, array in weights.items()}, PERCEPTION, {"tables": tables})
+    PERCEPTION.write_bytes(
+        save({name: np.ascontiguousarray(array) for name, array in weights.items()}, {"tables": tables})
+    )
 
 
 def look_at(photos: Sequence[Path], settings: Settings) -> list[Features]:
@@ -118,7 +120,7 @@ def _write_ranges(photos: Sequence[Path], settings: Settings) -> None:
     for tower, *inputs in zip(image_towers(settings), *map(fit, pictures), strict=True):
         graph = ov.Core().read_model(tower.exported(settings.cache, quantised=False) / "graph.xml")
         ranges |= measure_ranges(graph, (pixels[None] for pixels in inputs))
-    save_file(ranges, RANGES)
+    RANGES.write_bytes(save(ranges))
 
 
 def _write_text_vectors(region_text: RegionTextEncoder, photo_text: PhotoTextEncoder) -> None:
@@ -132,7 +134,7 @@ def _write_text_vectors(region_text: RegionTextEncoder, photo_text: PhotoTextEnc
         for encoder, own in ((region_text, phrases), (photo_text, texts))
         for text, vector in zip(own, encoder(own), strict=True)
     }
-    save_file(vectors, SHIPPED)
+    SHIPPED.write_bytes(save(vectors))
 
 
 def _counts(graphs: Iterable[Scene]) -> dict[str, int]:
