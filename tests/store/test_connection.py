@@ -226,7 +226,7 @@ def test_a_bad_query_gets_the_engines_message(graph):
         ("RETURN $missing", {}, "Expected parameter.*missing"),
         ("RETURN unheard(1)", {}, "Unknown function 'unheard'"),
         ("UNWIND range(2000, 0, -1) AS i RETURN 1 / i", {}, "by zero"),
-        ("RETURN $large", {"large": 2**70}, "out of range"),
+        ("RETURN $large", {"large": 2**70}, "too large"),
         (" // nothing", {}, "empty"),
     ]:
         with pytest.raises(QueryError, match=message):
