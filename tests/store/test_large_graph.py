@@ -24,7 +24,9 @@ def generate():
             SceneObject(
                 name=chance.choice(NAMES),
                 box=(x := chance.random() / 2, 0.1, x + 0.3, 0.9),
-                attributes=[Label(name=name) for name in chance.sample(["red", "blue", "wooden"], chance.randrange(3))],
+                attributes=[
+                    Label(name=name) for name in sorted(chance.sample(["red", "blue", "wooden"], chance.randrange(3)))
+                ],
             )
             for _ in range(chance.randrange(2, 18))
         ]
@@ -45,7 +47,8 @@ def test_queries_agree_with_plain_python(settings, graph):
         for start in range(0, SCENES, 100):
             write_batch(graph, [Record(scene) for scene in scenes[start : start + 100]])
         assert next(store.cypher("MATCH ()-[e]->() RETURN count(e) AS edges"))["edges"] > 100_000
-        assert list(store.scenes()) == scenes
+        for stored, scene in zip(store.scenes(), scenes, strict=True):
+            assert stored == scene
         check_searches(store, scenes)
         check_patterns(store, scenes)
 
