@@ -3,6 +3,12 @@
 import numpy as np
 
 from scenestore.features import Floats
+from scenestore.scene import Scene
+
+
+def boxes_of(scene: Scene) -> Floats:
+    """One row an object; zeros for an object with no box."""
+    return np.array([thing.box or (0, 0, 0, 0) for thing in scene.objects], np.float32).reshape(-1, 4)
 
 
 def areas(boxes: Floats) -> Floats:

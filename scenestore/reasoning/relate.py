@@ -9,9 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from scenestore.boxes import insides, overlaps
+from scenestore.boxes import boxes_of, insides, overlaps
 from scenestore.errors import InputError, ModelError
-from scenestore.features import Floats
 from scenestore.reasoning.networks.geometry import near_pairs
 from scenestore.reasoning.networks.pyg import Data
 from scenestore.reasoning.networks.relations import (
@@ -55,10 +54,6 @@ class _Pairs(NamedTuple):
 
     ends: Tensor
     vectors: Tensor
-
-
-def _boxes(scene: Scene) -> Floats:
-    return np.array([thing.box or (0, 0, 0, 0) for thing in scene.objects], np.float32)
 
 
 def _best(
@@ -116,7 +111,7 @@ class Relater:
         if not self._predicates or not (pairs := self._read(scene)):
             return []
         relatedness, queries = self._network.holds(pairs.vectors)
-        logits, boxes = queries @ self._holds_keys, _boxes(scene)
+        logits, boxes = queries @ self._holds_keys, boxes_of(scene)
         inside = torch.from_numpy(insides(boxes, boxes))
         inside = inside.maximum(inside.T)[pairs.ends[0], pairs.ends[1]]
         of_pair = TRUTH_RELATEDNESS * relatedness + TRUTH_INSIDE * inside.sqrt() + TRUTH_BIAS
@@ -135,7 +130,7 @@ class Relater:
         places = [place for place, thing in enumerate(scene.objects) if thing.box]
         if len(places) < 2:
             return None
-        boxes = _boxes(scene)[places]
+        boxes = boxes_of(scene)[places]
         names, name_index = np.unique([scene.objects[place].name for place in places], return_inverse=True)
         edges = torch.from_numpy(near_pairs(boxes, NEIGHBOURS))
         graph = Data(
@@ -162,7 +157,7 @@ class Relater:
 
     def _first_twins(self, scene: Scene) -> list[int]:
         """For each object, the first one that is the same thing: a man boxed twice is still a shirt's one wearer."""
-        boxes = _boxes(scene)
+        boxes = boxes_of(scene)
         names = [set(other_names(thing.name, self._vocabulary)) for thing in scene.objects]
         first = list(range(len(names)))
         for later, earlier in np.argwhere(np.tril(overlaps(boxes, boxes) >= TWIN_OVERLAP, -1)).tolist():

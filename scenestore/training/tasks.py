@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from scenestore.boxes import boxes_of
 from scenestore.encoders.text import LabelEncoder
 from scenestore.errors import InputError
 from scenestore.ingest.compose import Composer
@@ -58,8 +57,7 @@ def evaluate_relations(
     def classify(truth: Scene) -> Scene | None:
         if truth.path not in features:
             return None
-        boxes = np.array([thing.box or (0, 0, 0, 0) for thing in truth.objects], np.float32)
-        named = zip(truth.objects, composer.name.at(boxes, features[truth.path]), strict=True)
+        named = zip(truth.objects, composer.name.at(boxes_of(truth), features[truth.path]), strict=True)
         objects = tuple(thing.model_copy(update={"name": name, "score": score}) for thing, (name, score) in named)
         return truth.model_copy(update={"objects": objects, "relations": ()})
 

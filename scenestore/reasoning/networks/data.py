@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from scenestore.boxes import boxes_of
 from scenestore.reasoning.networks.pyg import Data
 from scenestore.scene import Scene
 
@@ -25,7 +26,7 @@ def to_data(scene: Scene, embed: Callable[[Sequence[str]], NDArray[np.floating]]
     ends = [(relation.subject, relation.object) for relation in scene.relations]
     return Data(
         x=vectors[[rows[name] for name in names]],
-        box=torch.tensor([thing.box or (0, 0, 0, 0) for thing in scene.objects], dtype=torch.float32).reshape(-1, 4),
+        box=torch.from_numpy(boxes_of(scene)),
         has_box=torch.tensor([thing.box is not None for thing in scene.objects], dtype=torch.bool),
         score=torch.tensor([thing.score for thing in scene.objects], dtype=torch.float32),
         edge_index=torch.tensor(ends, dtype=torch.long).reshape(-1, 2).T.contiguous(),
