@@ -135,8 +135,13 @@ class Searcher:
         ids, seen, prompts = photos.ids, photos.seen, situations.prompts(found)
         similarities = photos.similarities(self._text(prompts)) if seen.any() else np.zeros((len(ids), len(prompts)))
         asked = [thing for thing in query.things if thing.names != [found[0].goal]]
-        parts = [_thing_part(thing, matcher) for thing in asked]
         needs = {name: Part(*matcher.photos(Wanted([name]))) for name in {name for one in found for name in one.needed}}
+        parts = [
+            needs[name]
+            if (name := thing.names[0]) in needs and thing == Wanted([name])
+            else _thing_part(thing, matcher)
+            for thing in asked
+        ]
         presence = {name: _presence(part.scores(ids)) for name, part in needs.items()}
         chances = situations.chances(found, similarities) * seen[:, None]
         for column, situation in enumerate(found):
