@@ -1,7 +1,6 @@
 """Commands that run, train and measure the networks. They need no store."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +14,12 @@ Axioms = Annotated[bool, typer.Option("--ontology/--no-ontology", help="Prune re
 train = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(
     train, name="train", help="Train a network.\n\nExample: scenestore train relations scenes.jsonl -o my.safetensors"
+)
+evaluate = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(
+    evaluate,
+    name="evaluate",
+    help="Measure a network beside its baseline.\n\nExample: scenestore evaluate relations test.jsonl",
 )
 
 
@@ -86,13 +91,8 @@ def train_perception(folder: Path, exclude_source: Sources = None) -> None:
     perception.train_perception(folder, Settings.load(tiles=False), exclude_source or (), complain)
 
 
-class Task(StrEnum):
-    RELATIONS = "relations"
-
-
-@app.command()
-def evaluate(
-    task: Task,
+@evaluate.command("relations")
+def evaluate_relations(
     files: Annotated[list[Path], typer.Argument(help="Scene lines with true relations.")],
     train: Annotated[list[Path] | None, typer.Option(help="Training scenes: they add the baseline and zR@K.")] = None,
     photos: Annotated[Path | None, typer.Option(help="The scenes' photos: they add SGCls, SGDet and PhrDet.")] = None,
