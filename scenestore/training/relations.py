@@ -1,17 +1,14 @@
 """Train the ``relations`` network on scene lines."""
 
 import hashlib
-import pickle
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from scenestore.errors import InputError
 from scenestore.reasoning.networks.pyg import Data
 from scenestore.reasoning.networks.relations import (
     SAMPLE_PAIRS,
@@ -22,6 +19,7 @@ from scenestore.reasoning.networks.relations import (
     embed_predicates,
 )
 from scenestore.reasoning.ontology import Ontology
+from scenestore.training.checkpoints import Checkpoint, check_run
 from scenestore.training.examples import Examples, sourced_scenes
 from scenestore.vocabulary import Vocabulary, shipped
 
@@ -98,15 +96,11 @@ def train_relations(
     vocabulary: Vocabulary | None = None,
 ) -> None:
     """Write the trained network to ``output``. A run that was stopped goes on from its last whole epoch."""
-    if epochs < 1 or seed < 0:
-        raise InputError(f"Training needs 1 epoch or more and a seed of 0 or more, but got {epochs} and {seed}.")
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError(f"Cannot write {output}. Name a file in a folder that exists.")
+    check_run(output, epochs, seed)
     scenes = ((source, scene) for source, scene in sourced_scenes(files) if source not in exclude_sources)
     examples = Examples(scenes, embed, ontology, vocabulary or shipped())
     report(f"{len(examples.scenes):,} scenes with relations, from: {', '.join(examples.sources)}")
     settings = {"epochs": epochs, "seed": seed, "sources": examples.sources, "data": _digest(examples)}
-    checkpoint = output.with_name(f"{output.name}.checkpoint")
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
@@ -117,9 +111,8 @@ def train_relations(
         groups = [{"params": matrices, "weight_decay": WEIGHT_DECAY}, {"params": others, "weight_decay": 0.0}]
         optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
-        if done := _resume(checkpoint, settings, objective, optimiser):
-            report(f"going on after epoch {done}, from {checkpoint}")
-        for epoch in range(done, epochs):
+        checkpoint = Checkpoint(output, settings, objective=objective, optimiser=optimiser)
+        for epoch in range(checkpoint.resume(report), epochs):
             torch.manual_seed(seed + epoch)
             losses = []
             for share, graph in examples.epoch(np.random.default_rng([seed, epoch])):
@@ -132,14 +125,13 @@ def train_relations(
                 nn.utils.clip_grad_norm_(objective.parameters(), 1.0, foreach=True)
                 optimiser.step()
                 losses.append(loss.item())
-            state = {"objective": objective.state_dict(), "optimiser": optimiser.state_dict()}
-            _keep(checkpoint, {"settings": settings, "done": epoch + 1, **state})
+            checkpoint.keep(epoch + 1)
             report(f"epoch {epoch + 1} of {epochs}: loss {np.mean(losses):.3f}")
 
     network.sample_queries = _sample_queries(network.eval(), examples, seed)
     network.witness = torch.tensor(embed([WITNESS])[0])
     network.save(output, settings)
-    checkpoint.unlink()
+    checkpoint.remove()
 
 
 def _digest(examples: Examples) -> str:
@@ -149,31 +141,6 @@ def _digest(examples: Examples) -> str:
         for array in (scene.names, scene.boxes, scene.said, scene.holds):
             digest.update(array.tobytes())
     return digest.hexdigest()[:16]
-
-
-def _keep(checkpoint: Path, state: dict[str, Any]) -> None:
-    partial = checkpoint.with_suffix(".partial")
-    try:
-        with partial.open("wb") as file:
-            torch.save(state, file)
-        partial.replace(checkpoint)
-    except OSError as error:
-        raise InputError(f"Cannot write {checkpoint}: {error.strerror}. Choose another output.") from error
-
-
-def _resume(checkpoint: Path, settings: dict[str, Any], objective: Objective, optimiser: torch.optim.Optimizer) -> int:
-    """Load the checkpoint if it is of this same run, and give the number of epochs that it has done."""
-    if not checkpoint.exists():
-        return 0
-    try:
-        state = torch.load(checkpoint, weights_only=True)
-        if state["settings"] != settings:
-            return 0
-        objective.load_state_dict(state["objective"])
-        optimiser.load_state_dict(state["optimiser"])
-    except (OSError, RuntimeError, EOFError, KeyError, pickle.UnpicklingError) as error:
-        raise InputError(f"{checkpoint} cannot be read. Delete it to train from the start.") from error
-    return state["done"]
 
 
 @torch.no_grad()

@@ -1,24 +1,20 @@
 """The ``relations`` network: names and boxes in, relatedness and predicates of pairs out."""
 
-import json
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import simplemma
 import snowballstemmer
 import torch
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor, nn
 
-from scenestore.errors import ModelError
 from scenestore.reasoning.networks.attention import AttentionBlock, GraphState, perceptron
 from scenestore.reasoning.networks.geometry import BOX_FEATURES, PAIR_FEATURES, box_features, pair_features
 from scenestore.reasoning.networks.pyg import Data
+from scenestore.reasoning.networks.weights import SavedNetwork
 from scenestore.vocabulary import Vocabulary, lemmas, plain, split_words
 
 Embed = Callable[[Sequence[str]], NDArray[np.float32]]
@@ -85,13 +81,14 @@ class Head(nn.Module):
         return self.key(words * words.size(1) ** 0.5).T
 
 
-class RelationNetwork(nn.Module):
+class RelationNetwork(SavedNetwork):
     """Reads a graph with ``names`` [K, 2 * text], ``name_index`` [N], ``boxes`` [N, 4], ``edge_index`` and ``batch``.
 
     Of its two heads, ``said`` gives the one word that a labeller would choose from a list, and ``holds`` gives
     every predicate of an ontology that applies, each on its own.
     """
 
+    NAME = "relations"
     sample_queries: Tensor
     witness: Tensor
 
@@ -129,20 +126,3 @@ class RelationNetwork(nn.Module):
         for block in self.blocks:
             state = block(state, graph.edge_index, graph.batch)
         return self.last(state.edges)
-
-    def save(self, path: Path, training: dict[str, Any]) -> None:
-        tensors = {name: tensor.half().contiguous() for name, tensor in self.state_dict().items()}
-        # One key, because safetensors writes several in no fixed order and equal runs should give equal files.
-        path.write_bytes(save(tensors, {"relations": json.dumps({"network": self.settings, "training": training})}))
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        try:
-            with safe_open(path, "pt") as file:
-                network = cls(**json.loads((file.metadata() or {})["relations"])["network"])
-                network.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
-        except (OSError, SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
-            raise ModelError(
-                f"{path} cannot be read as a relations network. Make one with: scenestore train relations"
-            ) from error
-        return network.eval().requires_grad_(False)
