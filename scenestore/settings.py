@@ -31,17 +31,28 @@ class Settings(BaseSettings):
 
     words: Location | None = None
     ontology: Location | None = None
+    rules: Location | None = None
     relations: Location | None = None
+    concepts: Location | None = None
+    context: Location | None = None
     tiles: bool = False
+
+    cskg_url: str = "https://zenodo.org/records/4331372/files/cskg.tsv.gz?download=1"
 
     max_megapixels: PositiveFloat = 300
     max_objects: PositiveInt = 300
     max_question_characters: PositiveInt = 1000
+    max_line_characters: PositiveInt = 1_000_000
 
     @property
     def words_file(self) -> Path:
         """The file of the user's own words."""
         return self.words or self.home / "words.txt"
+
+    @property
+    def rules_folder(self) -> Path:
+        """The folder of the user's own rules."""
+        return self.rules or self.home / "rules"
 
     @property
     def models(self) -> str:

@@ -11,9 +11,25 @@ MATCH (tail:Concept {id: row.tail})
 CREATE (head)-[:RELATION {key: row.key, source: row.source, weight: 1.0}]->(tail);
 
 // name: drop_facts
-MATCH (:Concept)-[fact]->(:Concept)
-WHERE fact.source IN $sources
+MATCH (heads:Heads {source: $source})
+UNWIND heads.ids AS id
+MATCH (:Concept {id: id})-[fact]->(:Concept)
+WHERE fact.source = $source
 DELETE fact;
+
+// name: drop_heads
+MATCH (heads:Heads {source: $source})
+DELETE heads;
+
+// name: drop_source
+MATCH (source:Source {name: $source})
+DELETE source;
+
+// name: record
+// Heads lists where a source's edges start, so that removing it need not scan the others'.
+MERGE (source:Source {name: $source})
+SET source.facts = coalesce(source.facts, 0) + $facts
+CREATE (:Heads {source: $source, ids: $heads});
 
 // name: set_version
 MATCH (store:Store {id: 'store'})

@@ -13,6 +13,15 @@ CREATE CONSTRAINT object_id IF NOT EXISTS FOR (n:Object) REQUIRE n.id IS UNIQUE;
 // name: concept_id
 CREATE CONSTRAINT concept_id IF NOT EXISTS FOR (n:Concept) REQUIRE n.id IS UNIQUE;
 
+// name: source_name
+CREATE CONSTRAINT source_name IF NOT EXISTS FOR (n:Source) REQUIRE n.name IS UNIQUE;
+
+// name: heads_source
+CREATE INDEX heads_source IF NOT EXISTS FOR (n:Heads) ON (n.source);
+
+// name: import_id
+CREATE CONSTRAINT import_id IF NOT EXISTS FOR (n:Import) REQUIRE n.id IS UNIQUE;
+
 // name: features_id
 CREATE CONSTRAINT features_id IF NOT EXISTS FOR (n:Features) REQUIRE n.id IS UNIQUE;
 

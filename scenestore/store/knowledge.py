@@ -40,7 +40,11 @@ def install_knowledge(graph: Graph, vocabulary: Vocabulary) -> None:
         if store["knowledge"] == version:
             return
         facts = [*starter_facts(), *hierarchy]
-        run(KNOWLEDGE["drop_facts"], sources=OWN_SOURCES)
+        for source in OWN_SOURCES:
+            for statement in ("drop_facts", "drop_heads", "drop_source"):
+                run(KNOWLEDGE[statement], source=source)
+            heads = [concept_id(fact.head) for fact in facts if fact.source == source]
+            run(KNOWLEDGE["record"], source=source, facts=len(heads), heads=sorted(set(heads)))
         ensure_concepts(run, (name for fact in facts for name in (fact.head, fact.tail)))
         by_type = defaultdict(list)
         for fact in facts:
@@ -50,7 +54,7 @@ def install_knowledge(graph: Graph, vocabulary: Vocabulary) -> None:
         for relation, rows in by_type.items():
             run(KNOWLEDGE["facts"].replace(":RELATION", f":{relation}"), rows=rows)
         run(KNOWLEDGE["set_version"], version=version)
-        run(STORE["count_change"], change=store["changes"] + 1)
+        run(STORE["count_fact_change"])
 
     if state(graph)["knowledge"] != version:
         graph.write_in_turn(replace)
