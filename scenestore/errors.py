@@ -21,6 +21,10 @@ class QueryError(InputError):
     """A Cypher query is wrong, tries to write, or is past a limit."""
 
 
+class RuleError(InputError):
+    """A rule of the user's is broken."""
+
+
 class StoreError(SceneStoreError):
     """The graph engine cannot be started, reached or used."""
 

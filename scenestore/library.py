@@ -81,13 +81,20 @@ class SceneStore:
 
     def ingest(self, folder: Place, progress: Callable[[IngestReport], None] = lambda _: None) -> IngestReport:
         """Store the photos under a folder, or one photo. Those that are stored already cost no inference."""
-        self._take_up_words()
-        return Ingest(absolute(folder), self._graph, self.settings, self._models, progress).run()
+        enricher = self._take_up_changes().enricher
+        return Ingest(absolute(folder), self._graph, self.settings, self._models, enricher, progress).run()
 
     def refresh(self, progress: Callable[[int, int], None] = lambda *_: None) -> int:
-        """Bring stored scenes up to date with the words, ontology and networks. No photo is read."""
-        self._take_up_words()
-        return refresh(self._graph, self.settings, self._models, progress)
+        """Bring stored scenes up to date with the words, ontology, networks, rules and knowledge. No photo is read."""
+        enricher = self._take_up_changes().enricher
+        composed = refresh(self._graph, self.settings, self._models, enricher, progress)
+        return composed + enricher.catch_up(
+            self._graph, lambda done, total: progress(composed + done, composed + total)
+        )
+
+    def enrich(self, progress: Callable[[int, int], None] = lambda *_: None) -> int:
+        """The part of ``refresh`` that needs no model: run the rules again where they or the knowledge changed."""
+        return self._take_up_changes().enricher.catch_up(self._graph, progress)
 
     def search(self, text: str, limit: int = 50, min_score: float = LIKELY, image: str | None = None) -> Results:
         """The photos that match, best first. With ``image``, a photo's id, only that one is scored."""
@@ -114,8 +121,12 @@ class SceneStore:
         raise NotFoundError(f"The store has no photo {name}. To add it, run: scenestore ingest FOLDER")
 
     def line(self, scene: Scene) -> dict[str, Any]:
-        """A stored scene as a scene line, with each object's ``is_a`` and the scene's ``inferred`` edges."""
+        """A stored scene as a scene line, with each object's ``is_a`` and the scene's ``inferred`` edges.
+
+        Inferred objects follow the others.
+        """
         line, vocabulary = scene.to_line(), self.language.vocabulary
+        line["objects"] += reading.read_inferred_objects(self._graph, scene.id)
         for thing in line["objects"]:
             thing["is_a"] = vocabulary.is_a(thing["name"])
         return line | {"inferred": reading.read_inferred(self._graph, scene.id)}
@@ -148,16 +159,13 @@ class SceneStore:
 
         Their photos are looked for in ``photos``, by default the file's own folder.
         """
-        path, language = absolute(file), self.language
+        path = absolute(file)
         folder = path.parent if photos is None else absolute(photos)
         if photos is not None and not folder.is_dir():
             raise InputError(f"{to_text(folder)} is not a folder. Name the folder that holds the photos.")
         total = imports.check_scenes(read_scenes(path), self.settings.max_objects)
-        install_knowledge(self._graph, language.vocabulary)
         done = stored = 0
-        for count, new in imports.import_scenes(
-            self._graph, read_scenes(path), folder, language.vocabulary, language.ontology
-        ):
+        for count, new in imports.import_scenes(self._graph, read_scenes(path), folder, self._take_up_changes()):
             done, stored = done + count, stored + new
             progress(done, total)
         return {"found": total, "added": stored, "unchanged": total - stored}
@@ -184,6 +192,9 @@ class SceneStore:
             "format": schema.FORMAT,
             **schema.totals(self._graph),
             "to_refresh": reading.count_stale(self._graph, self._models.recipe, settings.models),
+            "to_enrich": language.enricher.count_behind(self._graph),
+            "rules": ", ".join(rule.name for rule in language.enricher.rules),
+            "rules_folder": to_text(settings.rules_folder),
             "words": len(language.vocabulary.phrases()),
             "words_file": to_text(settings.words_file),
             "models": settings.models.split(),
@@ -194,7 +205,10 @@ class SceneStore:
     def _searcher(self) -> Searcher:
         return Searcher(self._graph, self.settings)
 
-    def _take_up_words(self) -> None:
+    def _take_up_changes(self) -> Language:
+        """Put the user's files into force. If one is broken, raise and change nothing."""
         language = self.language
+        language.enricher.check(self._graph)
         self._models.use(language.vocabulary, language.ontology)
         install_knowledge(self._graph, language.vocabulary)
+        return language

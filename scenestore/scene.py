@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from itertools import takewhile
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
@@ -124,7 +125,7 @@ class Scene(_Part):
                     "path": line["image"],
                     **{key: line[key] for key in ("width", "height")},
                     **{key: line[key] for key in ("id", "taken_at", "latitude", "longitude") if key in line},
-                    "objects": [_object_from_line(thing) for thing in line["objects"]],
+                    "objects": [_object_from_line(thing) for thing in _given(line["objects"])],
                     "relations": [_relation_from_line(*relation) for relation in line.get("relations", ())],
                     "depicts": [{**label, "origin": "imported"} for label in line.get("depicts", ())],
                 }
@@ -136,6 +137,14 @@ class Scene(_Part):
             raise InputError(f"the field {error} is missing") from error
         except (TypeError, ValueError, AttributeError) as error:
             raise InputError(f"not a scene line: {error}") from error
+
+
+def _given(objects: list[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """Without the objects that a store inferred, which it lists last and will infer again."""
+    inferred = sum(
+        1 for _ in takewhile(lambda thing: thing.get("origin") == "inferred" and "rule" in thing, objects[::-1])
+    )
+    return objects[: len(objects) - inferred]
 
 
 def _object_from_line(thing: Mapping[str, Any]) -> dict[str, Any]:

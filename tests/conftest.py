@@ -131,7 +131,7 @@ def samples(tmp_path_factory):
     """A folder of scikit-image's own sample photos. Tests copy it if they change it."""
     folder = tmp_path_factory.mktemp("samples")
     for name in ("astronaut.png", "chelsea.png", "coffee.png", "motorcycle_left.png"):
-        shutil.copy(Path(skimage.data.data_dir, name), folder)
+        shutil.copy(Path(skimage.data.__file__).with_name(name), folder)
     return folder
 
 

@@ -28,6 +28,7 @@ RETURN id, image.width AS width, image.height AS height, image.taken_at AS taken
 // name: objects
 UNWIND $ids AS id
 MATCH (:Image {id: id})-[:SHOWS]->(object:Object)
+WHERE object.origin <> 'inferred'
 OPTIONAL MATCH (object)-[edge:HAS_ATTRIBUTE]->(concept:Concept)
 RETURN id, object.position AS position, object.name AS name, object.score AS score, object.origin AS origin,
        [object.x1, object.y1, object.x2, object.y2] AS box, collect([concept.name, edge.score, edge.origin]) AS labels;
@@ -42,13 +43,20 @@ RETURN id, subject.position AS subject, edge.predicate AS predicate, object.posi
        edge.score AS score, edge.origin AS origin;
 
 // name: inferred
-MATCH (:Image {id: $id})-[:SHOWS]->(subject:Object)
+MATCH (:Image {id: $id})-[:SHOWS*0..1]->(subject)
 WITH subject
 MATCH (subject)-[edge:RELATES|IMPLIES]->(object)
 WHERE edge.origin = 'inferred'
 RETURN subject.id AS subject, coalesce(edge.predicate, edge.relation) AS relation, object.id AS object,
        edge.score AS score, edge.rule AS rule, edge.because AS because, edge.key AS key
 ORDER BY score DESC, key;
+
+// name: inferred_objects
+MATCH (:Image {id: $id})-[shows:SHOWS]->(object:Object)
+WHERE object.origin = 'inferred'
+RETURN object.id AS id, object.name AS name, null AS box, object.score AS score, object.origin AS origin,
+       [] AS attributes, [] AS attribute_scores, shows.rule AS rule, shows.because AS because
+ORDER BY score DESC, id;
 
 // name: features
 UNWIND $ids AS id

@@ -7,6 +7,9 @@ CREATE CONSTRAINT file_path IF NOT EXISTS FOR (n:File) REQUIRE n.path IS UNIQUE;
 // name: image_id
 CREATE CONSTRAINT image_id IF NOT EXISTS FOR (n:Image) REQUIRE n.id IS UNIQUE;
 
+// name: image_change
+CREATE INDEX image_change IF NOT EXISTS FOR (n:Image) ON (n.change);
+
 // name: object_id
 CREATE CONSTRAINT object_id IF NOT EXISTS FOR (n:Object) REQUIRE n.id IS UNIQUE;
 

@@ -1,8 +1,9 @@
 // name: kinds
-// A concept and every narrower one, with the facts that lead up from each.
+// A concept and every narrower one, with the facts that lead up from each. Crowds call a dog a person, so only trusted
+// facts count.
 UNWIND $concepts AS concept
 MATCH (broad:Concept {id: concept})
-MATCH path = (broad)<-[:IS_A*0..5]-(kind:Concept)
+MATCH path = (broad)<-[:IS_A*0..5 {weight: 1.0}]-(kind:Concept)
 RETURN kind.id AS id, [node IN nodes(path) | node.name] AS names, [fact IN relationships(path) | fact.key] AS keys;
 
 // name: objects
@@ -10,15 +11,15 @@ UNWIND $concepts AS concept
 MATCH (:Concept {id: concept})<-[:INSTANCE_OF]-(object:Object)
 WHERE object.score >= $least
 WITH concept, object
-MATCH (image:Image)-[:SHOWS]->(object)
-RETURN image.id AS image, object.id AS id, object.name AS name, object.score AS score, concept,
+MATCH (image:Image)-[shows:SHOWS]->(object)
+RETURN image.id AS image, object.id AS id, object.name AS name, object.score AS score, concept, shows.rule AS rule,
        [object.x1, object.y1, object.x2, object.y2] AS box;
 
 // name: objects_of_image
-MATCH (image:Image {id: $image})-[:SHOWS]->(object:Object)-[:INSTANCE_OF]->(concept:Concept)
+MATCH (image:Image {id: $image})-[shows:SHOWS]->(object:Object)-[:INSTANCE_OF]->(concept:Concept)
 WHERE concept.id IN $concepts
 RETURN image.id AS image, object.id AS id, object.name AS name, object.score AS score, concept.id AS concept,
-       [object.x1, object.y1, object.x2, object.y2] AS box;
+       shows.rule AS rule, [object.x1, object.y1, object.x2, object.y2] AS box;
 
 // name: attributed
 MATCH (:Concept {id: $concept})<-[edge:HAS_ATTRIBUTE]-(object:Object)
@@ -38,17 +39,18 @@ RETURN image.id AS image, edge.score AS score, edge.key AS key;
 // What would bring a concept about, its harmless look-alikes, and what it cannot happen without.
 UNWIND $concepts AS id
 MATCH (asked:Concept {id: id})
-MATCH (asked)-[:SYNONYM*0..1]->(goal:Concept)
+MATCH (asked)-[:SYNONYM*0..1 {weight: 1.0}]->(goal:Concept)
 WITH DISTINCT id, goal
-MATCH path = (goal)<-[:CAUSES*1..2]-(situation:Concept)
+MATCH path = (goal)<-[:CAUSES*1..2 {weight: 1.0}]-(situation:Concept)
 WITH id, path, situation
-MATCH (situation)-[:DISTINCT_FROM]->(harmless:Concept)
-OPTIONAL MATCH (situation)-[:HAS_PREREQUISITE]->(needed:Concept)
+MATCH (situation)-[:DISTINCT_FROM {weight: 1.0}]->(harmless:Concept)
+OPTIONAL MATCH (situation)-[:HAS_PREREQUISITE {weight: 1.0}]->(needed:Concept)
 RETURN id AS asked, [concept IN nodes(path) | concept.name] AS names, [fact IN relationships(path) | fact.key] AS keys,
        collect(DISTINCT harmless.name) AS harmless, collect(DISTINCT needed.name) AS needed;
 
 // name: traits
 // What things are for, can do, have and are like.
-MATCH (thing:Concept)-[fact:USED_FOR|CAPABLE_OF|HAS_A|HAS_PROPERTY|RECEIVES_ACTION|MADE_OF]->(trait:Concept)
-WHERE fact.source IN $sources
+UNWIND $concepts AS id
+MATCH (thing:Concept {id: id})-[fact:USED_FOR|CAPABLE_OF|HAS_A|HAS_PROPERTY|RECEIVES_ACTION|MADE_OF]->(trait:Concept)
+WHERE fact.weight = 1
 RETURN thing.name AS thing, type(fact) AS relation, trait.name AS trait, fact.key AS key;

@@ -18,7 +18,7 @@ DELETE edge;
 // name: images
 UNWIND $rows AS row
 MERGE (image:Image {id: row.id})
-SET image += row;
+SET image += row, image.change = $change;
 
 // name: objects
 UNWIND $rows AS row
@@ -47,16 +47,16 @@ CREATE (image)-[:DEPICTS {key: row.key, score: row.score, origin: row.origin}]->
 UNWIND $rows AS row
 MATCH (subject:Object {id: row.subject})
 MATCH (object:Object {id: row.object})
-CREATE (subject)-[:RELATES {
-  key: row.key, predicate: row.predicate, score: row.score, origin: row.origin, rule: row.rule, because: row.because
-}]->(object);
+CREATE (subject)-[:RELATES {key: row.key, predicate: row.predicate, score: row.score, origin: row.origin}]->(object);
 
-// name: object_implications
+// name: inferred_objects
 UNWIND $rows AS row
-MATCH (subject:Object {id: row.subject})
-MATCH (concept:Concept {id: row.concept})
-CREATE (subject)-[:IMPLIES {
-  key: row.key, relation: row.relation, score: row.score, origin: 'inferred', rule: row.rule, because: row.because
+MATCH (image:Image {id: row.subject})
+MATCH (concept:Concept {id: row.object})
+CREATE (object:Object {id: row.key, name: concept.name, score: row.score, origin: 'inferred'})
+CREATE (image)-[:SHOWS {key: row.key + '/shows', origin: 'inferred', rule: row.rule, because: row.because}]->(object)
+CREATE (object)-[:INSTANCE_OF {
+  key: row.key + '/instance', origin: 'inferred', rule: row.rule, because: [row.key + '/shows']
 }]->(concept);
 
 // name: stored_features

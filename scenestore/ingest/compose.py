@@ -16,7 +16,6 @@ from scenestore.ingest.naming import FAINTEST, Namer
 from scenestore.reasoning.ontology import Ontology
 from scenestore.scene import Label, Scene, SceneObject
 from scenestore.settings import Settings
-from scenestore.store.rules import rules
 from scenestore.store.writing import Record, Sighting
 from scenestore.vocabulary import DATA, Vocabulary, shipped
 
@@ -46,7 +45,7 @@ def recipe(settings: Settings, vocabulary: Vocabulary) -> str:
     """A digest of all that a scene depends on beside its features."""
     files = [DATA / name for name in ("attributes.toml", "depictions.txt", "starter.tsv", PERCEPTION.name)]
     files += [settings.ontology or DATA / "ontology.ttl", settings.relations or DATA / "relations.safetensors"]
-    given = (COMPOSITION_VERSION, vocabulary.words, rules(), settings.label_model, settings.max_objects)
+    given = (COMPOSITION_VERSION, vocabulary.words, settings.label_model, settings.max_objects)
     return hashlib.sha256(b"".join([repr(given).encode(), *(path.read_bytes() for path in files)])).hexdigest()[:16]
 
 
@@ -62,7 +61,7 @@ class Composer:
         self._describe = Describer(vocabulary, region_text, photo_text, weights, counts)
         self._relater = Relater(LabelEncoder(settings), ontology, settings.relations, vocabulary)
         self._headings = [(names, photo_text(prompts)) for names, prompts in depiction_prompts()]
-        self._ontology, self._max_objects, self._recipe = ontology, settings.max_objects, recipe(settings, vocabulary)
+        self._max_objects, self._recipe = settings.max_objects, recipe(settings, vocabulary)
 
     def __call__(self, scene: Scene, sighting: Sighting) -> Record:
         """``scene`` with the objects, relations and depictions that its features show."""
@@ -72,7 +71,7 @@ class Composer:
         plain = scene.model_copy(update={"objects": tuple(thing for thing in scene.objects if thing.score >= FAINTEST)})
         relations = tuple(one._replace(score=round(one.score, 3)) for one in self._relater.describe(plain))
         scene = scene.model_copy(update={"relations": relations, "depicts": self._depictions(features.photo)})
-        return Record(scene, self._ontology.complete(relations), self._recipe, sighting)
+        return Record(scene, (), self._recipe, sighting)
 
     def objects(self, scene: Scene, features: Features) -> tuple[SceneObject, ...]:
         return tuple(

@@ -11,12 +11,12 @@ from scenestore.errors import InputError
 from scenestore.ingest.pipeline import BATCH_PHOTOS, batches
 from scenestore.ingest.walk import PHOTO_ENDINGS
 from scenestore.paths import from_text
-from scenestore.reasoning.ontology import Ontology
+from scenestore.reasoning.language import Language
 from scenestore.scene import Relation, Scene
 from scenestore.store import files
 from scenestore.store.connection import Graph
 from scenestore.store.writing import Record, write_batch
-from scenestore.vocabulary import Vocabulary, attribute_spellings, plain
+from scenestore.vocabulary import attribute_spellings, lemmas, plain
 
 
 def check_size(scene: Scene, max_objects: int) -> None:
@@ -37,9 +37,7 @@ def check_scenes(scenes: Iterable[Scene], max_objects: int) -> int:
     return count
 
 
-def import_scenes(
-    graph: Graph, scenes: Iterable[Scene], photos: Path, vocabulary: Vocabulary, ontology: Ontology
-) -> Iterator[tuple[int, int]]:
+def import_scenes(graph: Graph, scenes: Iterable[Scene], photos: Path, language: Language) -> Iterator[tuple[int, int]]:
     """Store the scenes, and yield for each batch how many it had and how many of those were new or different.
 
     A scene whose ``image`` names a file, alone or under ``photos``, becomes that photo's scene.
@@ -55,9 +53,9 @@ def import_scenes(
             id = file.image if file else scene.id if re.fullmatch("[0-9a-f]{32}", scene.id) else _id_of_name(scene.path)
             taken[id] += 1
             id = id if taken[id] == 1 else _id_of_name(f"{id} {taken[id]}")
-            scene = _respelled(scene, vocabulary, ontology).model_copy(update={"id": id})
-            records.append(Record(scene, ontology.complete(scene.relations), imported=True))
-        yield len(records), write_batch(graph, records, found)
+            scene = _respelled(scene, language).model_copy(update={"id": id})
+            records.append(Record(scene, imported=True))
+        yield len(records), write_batch(graph, records, found, language.enricher)
 
 
 def _photo_file(scene: Scene, photos: Path, started: int) -> files.File | None:
@@ -75,12 +73,15 @@ def _id_of_name(name: str) -> str:
     return hashlib.sha256(f"imported {name}".encode()).hexdigest()[:32]
 
 
-def _respelled(scene: Scene, vocabulary: Vocabulary, ontology: Ontology) -> Scene:
+def _respelled(scene: Scene, language: Language) -> Scene:
     """The scene in the store's own spellings. Words that the store does not know are kept."""
+    names = {thing.name for thing in scene.objects}
+    # A bat in a cave must not become a baseball bat.
+    words = {name: lemmas(name) if language.senses.other(name, names) else language.vocabulary.find(name) for name in names}
     objects = tuple(
         thing.model_copy(
             update={
-                "name": vocabulary.find(thing.name) or plain(thing.name),
+                "name": words[thing.name] or plain(thing.name),
                 "attributes": tuple(
                     label.model_copy(update={"name": attribute_spellings().get(plain(label.name), plain(label.name))})
                     for label in thing.attributes
@@ -91,6 +92,6 @@ def _respelled(scene: Scene, vocabulary: Vocabulary, ontology: Ontology) -> Scen
     )
     relations: dict[tuple[int, str, int], Relation] = {}
     for relation in sorted(scene.relations, key=lambda relation: -relation.score):
-        predicate = ontology.spelling(relation.predicate) or plain(relation.predicate)
+        predicate = language.ontology.spelling(relation.predicate) or plain(relation.predicate)
         relations.setdefault((relation.subject, predicate, relation.object), relation._replace(predicate=predicate))
     return scene.model_copy(update={"objects": objects, "relations": tuple(relations.values())})

@@ -25,7 +25,7 @@ from scenestore.scene import Scene
 from scenestore.settings import Settings
 from scenestore.store import files, reading
 from scenestore.store.connection import Graph
-from scenestore.store.writing import Record, Sighting, drop_orphans, write_batch
+from scenestore.store.writing import Enrich, Record, Sighting, drop_orphans, write_batch
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -76,11 +76,17 @@ class Ingest:
     """One run over one folder."""
 
     def __init__(
-        self, root: Path, graph: Graph, settings: Settings, models: Models, progress: Callable[[IngestReport], None]
+        self,
+        root: Path,
+        graph: Graph,
+        settings: Settings,
+        models: Models,
+        enrich: Enrich,
+        progress: Callable[[IngestReport], None],
     ) -> None:
         self._root, self._graph, self._settings, self._models, self._progress = root, graph, settings, models, progress
         self._report, self._started = IngestReport(), time.time_ns()
-        self._finished = threading.Event()
+        self._enrich, self._finished = enrich, threading.Event()
 
     def run(self) -> IngestReport:
         items = walk(self._root, self._own_folders())
@@ -201,7 +207,8 @@ class Ingest:
                 self._commit(batch)
 
     def _commit(self, batch: list[_Job]) -> None:
-        write_batch(self._graph, [job.record for job in batch if job.record], [job.file for job in batch])
+        records = [job.record for job in batch if job.record]
+        write_batch(self._graph, records, [job.file for job in batch], self._enrich)
         self._report.added += len(batch)
         self._progress(self._report)
 

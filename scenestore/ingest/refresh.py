@@ -6,10 +6,12 @@ from scenestore.ingest.models import Models
 from scenestore.settings import Settings
 from scenestore.store import reading
 from scenestore.store.connection import Graph
-from scenestore.store.writing import write_batch
+from scenestore.store.writing import Enrich, write_batch
 
 
-def refresh(graph: Graph, settings: Settings, models: Models, progress: Callable[[int, int], None]) -> int:
+def refresh(
+    graph: Graph, settings: Settings, models: Models, enrich: Enrich, progress: Callable[[int, int], None]
+) -> int:
     """Compose again each predicted scene that another recipe made, and return how many there were."""
     stale = {"recipe": models.recipe, "models": settings.models}
     total, done = reading.count_stale(graph, **stale), 0
@@ -18,7 +20,7 @@ def refresh(graph: Graph, settings: Settings, models: Models, progress: Callable
         compose = models.composer
         with models.single_threaded():
             records = [compose(scenes[id], sighting) for id, sighting in sightings.items() if id in scenes]
-        write_batch(graph, records)
+        write_batch(graph, records, enrich=enrich)
         done += len(ids)
         progress(done, total)
     return done

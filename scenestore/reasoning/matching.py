@@ -15,6 +15,7 @@ from scenestore.reasoning.query import Wanted, grammar
 from scenestore.scene import LIKELY
 from scenestore.store.connection import Graph
 from scenestore.store.rows import Row
+from scenestore.store.writing import CONTEXT
 from scenestore.vocabulary import concept_id
 
 SEARCH = statements("search")
@@ -70,13 +71,19 @@ class Matcher:
         found = defaultdict(list)
         query = SEARCH["objects_of_image" if self._image else "objects"]
         for row in self._graph.read(query, concepts=list(kinds), image=self._image, least=self._least):
-            text = f"{row['name']} ({row['score']:.2f})"
+            # What is merely usual in such a scene is no reason to list a photo.
+            if row["rule"] == CONTEXT:
+                continue
+            text = f"{row['name']} ({'inferred, ' * bool(row['rule'])}{row['score']:.2f})"
             found[row["image"]].append(Claim(row["score"], text, (row,), kinds[row["concept"]]))
         return found
 
     def _objects(self, wanted: Wanted) -> dict[str, list[Claim]]:
         """A claim for each object that may be the wanted thing. Its first object is that one."""
         found = self.named(dict.fromkeys(wanted.names, ()))
+        if any(one.negated or one.count for one in wanted.everything()):
+            # An arm says that someone is there, but not how many are, nor what they lack.
+            found = {image: [one for one in claims if not one.objects[0]["rule"]] for image, claims in found.items()}
         for name in wanted.attributes:
             rows = {row["id"]: row for row in self._graph.read(SEARCH["attributed"], concept=concept_id(name))}
             for claims in found.values():

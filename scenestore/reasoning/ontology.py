@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from itertools import count
 from math import prod
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -113,6 +113,23 @@ class Ontology:
     def narrower(self, predicate: str) -> tuple[str, ...]:
         name = self.spelling(predicate)
         return tuple(other for other in self.predicates if name in self.broader(other))
+
+    def steps(self) -> dict[str, Any]:
+        """The axioms that complete a scene, as parameters of the store's rules. Hidden properties are stepped over."""
+        inverses, broader, symmetric = defaultdict(list), defaultdict(list), []
+        for name in self.predicates:
+            found = [Role(name)]
+            for role in found:
+                if role == found[0] or role.name in self._axioms.hidden:
+                    further = (Role(broad, role.backwards != flips) for broad, flips, _ in self._steps[role.name])
+                    found += [step for step in dict.fromkeys(further) if step not in found]
+            for other, backwards in found[1:]:
+                if other == name:
+                    symmetric.append(name)
+                elif other in self.predicates:
+                    (inverses if backwards else broader)[name].append(other)
+        transitive = [name for name in self.predicates if name in self._axioms.transitive]
+        return {"inverses": dict(inverses), "broader": dict(broader), "symmetric": symmetric, "transitive": transitive}
 
     def allowed(self, names: Sequence[str], predicates: Sequence[str]) -> np.ndarray:
         """Booleans [subject, object, predicate], by domain and range alone."""

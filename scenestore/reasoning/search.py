@@ -18,9 +18,8 @@ from scenestore.reasoning.situations import Situation, sigmoid
 from scenestore.settings import Settings
 from scenestore.store import files
 from scenestore.store.connection import Graph
-from scenestore.store.knowledge import OWN_SOURCES
 from scenestore.store.vectors import Photos, VectorIndex
-from scenestore.vocabulary import plain, stems
+from scenestore.vocabulary import concept_id, plain, shipped, stems
 
 # A description fits a photo at even odds from this cosine up: a little under SigLIP 2's own 0.15,
 # since searches are shorter than its captions. None of these settings is fitted.
@@ -121,7 +120,7 @@ class Searcher:
             row["thing"]: (
                 Fact(subject=row["thing"], relation=plain(row["relation"]), object=row["trait"], key=row["key"]),
             )
-            for row in self._graph.read(SEARCH["traits"], sources=OWN_SOURCES)
+            for row in self._graph.read(SEARCH["traits"], concepts=list(map(concept_id, shipped().words)))
             if asked and _gist(row["trait"].split()) == asked
         }
         best = {image: max(claims, key=lambda claim: claim.score) for image, claims in matcher.named(reasons).items()}

@@ -24,7 +24,7 @@ def list_ids(graph: Graph, offset: int, limit: int) -> list[str]:
 
 
 def all_ids(graph: Graph) -> Iterator[list[str]]:
-    return _pages(graph, READ["page"], offset=0)
+    return pages(graph, READ["page"], offset=0)
 
 
 def count_stale(graph: Graph, recipe: str, models: str) -> int:
@@ -33,10 +33,10 @@ def count_stale(graph: Graph, recipe: str, models: str) -> int:
 
 def stale_ids(graph: Graph, recipe: str, models: str) -> Iterator[list[str]]:
     """The predicted scenes that have features of these models, and were made by another recipe."""
-    return _pages(graph, READ["stale"], recipe=recipe, models=models)
+    return pages(graph, READ["stale"], recipe=recipe, models=models)
 
 
-def _pages(graph: Graph, query: str, **parameters: Any) -> Iterator[list[str]]:
+def pages(graph: Graph, query: str, **parameters: Any) -> Iterator[list[str]]:
     after = ""
     while rows := graph.read(query, after=after, limit=32 * PAGE, **parameters):
         yield from ([row["id"] for row in rows[start : start + PAGE]] for start in range(0, len(rows), PAGE))
@@ -44,7 +44,7 @@ def _pages(graph: Graph, query: str, **parameters: Any) -> Iterator[list[str]]:
 
 
 def read_scenes(graph: Graph, ids: Sequence[str]) -> dict[str, Scene]:
-    """The stored scenes among ``ids``, without their inferred edges. Relations come best first."""
+    """The stored scenes among ``ids``, without what was inferred. Relations come best first."""
     ids = list(ids)
     objects, relations = defaultdict(list), defaultdict(list)
     images, paths = graph.read(READ["images"], ids=ids), files.paths(graph, ids)
@@ -73,6 +73,10 @@ def _labels(rows: list[list[Any]]) -> list[dict[str, Any]]:
 def read_inferred(graph: Graph, id: str) -> list[Row]:
     """A scene's inferred edges, each with its rule and the keys of its premises."""
     return graph.read(READ["inferred"], id=id)
+
+
+def read_inferred_objects(graph: Graph, id: str) -> list[Row]:
+    return graph.read(READ["inferred_objects"], id=id)
 
 
 def read_sightings(graph: Graph, ids: Sequence[str]) -> dict[str, Sighting]:

@@ -1,34 +1,179 @@
-"""Runs the enrichment rules on a batch of scenes, inside the transaction that writes them.
+"""Rule files: reading them, checking a user's before it runs, and running one."""
 
-A rule takes ``$images`` and returns ``subject`` (an object), ``relation``, ``object`` (a concept),
-``score`` and ``premises`` (edge keys).
-"""
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from functools import cache
+from neo4j.exceptions import ClientError, DatabaseError
 
-from scenestore.cypher import FOLDER, statements
-from scenestore.store.connection import Run
+from scenestore.cypher import FOLDER
+from scenestore.errors import InputError, QueryError, RuleError
+from scenestore.store.connection import Graph, Run
+from scenestore.store.engines import reason
+from scenestore.store.readonly import TOKEN
+from scenestore.store.rows import Row
+from scenestore.vocabulary import plain, read_text
+
+SHIPPED = FOLDER / "rules"
+COLUMNS = ("subject", "relation", "object", "score", "premises")
+# The relation by which a rule adds an object to a photo.
+SHOWS = "shows"
+MOST_ROWS_A_SCENE = 20_000
+TRIAL_SECONDS = 10
 
 
-@cache
-def rules() -> dict[str, str]:
-    return {path.stem: path.read_text(encoding="utf-8") for path in sorted((FOLDER / "rules").glob("*.cypher"))}
+class Conclusion(NamedTuple):
+    """An edge that follows. Its ends are ids: of an Image or an Object, and of an Object or a Concept."""
+
+    subject: str
+    relation: str
+    object: str
+    score: float
+    rule: str
+    because: list[str]
+    between_objects: bool = False
+
+    @property
+    def image(self) -> str:
+        return self.subject.partition(":")[0]
+
+    @property
+    def adds_object(self) -> bool:
+        return self.relation == SHOWS and self.subject == self.image
 
 
-def enrich(run: Run, images: list[str]) -> None:
-    derived = [
-        {
-            "key": f"{row['subject']['id']}/{row['relation']}{row['object']['id']}",
-            "subject": row["subject"]["id"],
-            "relation": row["relation"],
-            "concept": row["object"]["id"],
-            "score": row["score"],
-            "rule": name,
-            "because": row["premises"],
-        }
-        for name, rule in rules().items()
-        for row in run(rule, images=images)
-    ]
-    # Of several ways to one conclusion, the best comes last and stays.
-    best = {row["key"]: row for row in sorted(derived, key=lambda row: (row["score"], row["because"]))}
-    run(statements("write_scenes")["object_implications"], rows=list(best.values()))
+@dataclass(frozen=True)
+class Rule:
+    path: Path
+    text: str
+
+    @property
+    def name(self) -> str:
+        return re.sub(r"^\d+-", "", self.path.stem)
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.path.parent == SHIPPED
+
+    @property
+    def keeps(self) -> int | None:
+        """How many of its best conclusions a subject keeps."""
+        found = self._note("keeps")
+        return int(found) if found and found.isdecimal() else None
+
+    def reads(self, parameters: Mapping[str, Any]) -> set[str] | None:
+        """The relations whose new edges can give it new rows; None for any. ``$name`` stands for a parameter's."""
+        if not (found := self._note("reads")):
+            return None
+        items = [item.strip() for item in found.split(",")]
+        return {name for item in items for name in (parameters.get(item[1:], ()) if item[:1] == "$" else [plain(item)])}
+
+    def __call__(self, run: Run, images: list[str], parameters: Mapping[str, Any]) -> list[Conclusion]:
+        try:
+            return self._conclusions(run(self._query(images), images=images, **parameters), images)
+        except (ClientError, DatabaseError) as error:
+            if self.is_shipped or error.is_retryable():
+                raise
+            raise self._error(reason(error)) from error
+
+    def check(self, graph: Graph, images: list[str], parameters: Mapping[str, Any]) -> None:
+        """Try the rule on stored scenes, where it can only read."""
+        returned = {token[0] for token in self._tokens() if token.start() > self._last_return()}
+        try:
+            # The text runs by itself first, so that the engine counts its lines as the file does.
+            with graph.query(self.text, {**parameters, "images": []}, seconds=TRIAL_SECONDS) as rows:
+                next(rows, None)
+            if missing := [column for column in COLUMNS if column not in returned]:
+                raise QueryError(f"it returns no {missing[0]}, but a rule returns {', '.join(COLUMNS)}")
+            if "$images" not in self.text:
+                raise QueryError("it must keep to the new photos, so start it with UNWIND $images AS id")
+            with graph.query(self._query(images), {**parameters, "images": images}, seconds=TRIAL_SECONDS) as rows:
+                self._conclusions(list(rows), images)
+        except QueryError as error:
+            raise self._error(str(error)) from error
+
+    def _query(self, images: list[str]) -> str:
+        # Ids are much quicker to send than nodes.
+        body = "".join(re.split(r";(?=(?:\s|//[^\n]*)*\Z)", self.text))
+        limit = "" if self.is_shipped else f"LIMIT {MOST_ROWS_A_SCENE * len(images) + 1}"
+        return (
+            f"CALL {{ {body}\n}} RETURN subject.id AS subject, relation, object.id AS object, score, premises, "
+            f"labels(subject)[0] + ' ' + labels(object)[0] AS ends {limit}"
+        )
+
+    def _conclusions(self, rows: list[Row], images: list[str]) -> list[Conclusion]:
+        name = self.name
+        if not self.is_shipped:
+            if len(rows) > MOST_ROWS_A_SCENE * len(images):
+                raise self._error(f"it returns over {MOST_ROWS_A_SCENE:,} rows a scene, so narrow it")
+            if problem := next(filter(None, map(_problem, rows)), None):
+                raise self._error(problem)
+        found = (
+            Conclusion(subject, plain(relation), object, round(float(score), 3), name, premises, ends[-6:] == "Object")
+            for subject, relation, object, score, premises, ends in map(dict.values, rows)
+        )
+        wanted = set(images)
+        return [one for one in found if one.image in wanted and one.subject != one.object]
+
+    def _note(self, name: str) -> str | None:
+        found = re.search(rf"^// *{name}: *(.+?) *$", self.text, re.MULTILINE | re.IGNORECASE)
+        return found[1] if found else None
+
+    def _tokens(self) -> Iterable[re.Match[str]]:
+        return (token for token in TOKEN.finditer(self.text) if not token["comment"])
+
+    def _last_return(self) -> int:
+        return max((token.start() for token in self._tokens() if token[0].upper() == "RETURN"), default=len(self.text))
+
+    def _error(self, problem: str) -> RuleError:
+        """The line is the one that the engine names, else where a word that it names stands, else the RETURN."""
+        if given := re.search(r"\bline (\d+)", problem):
+            line = int(given[1])
+        else:
+            named = re.search(r"so ([A-Z]+) is refused|[`'$](\w+)[`']?", problem)
+            places = (
+                token.start() for token in self._tokens() if named and token[0].upper() in map(_upper, named.groups())
+            )
+            line = self.text.rstrip().count("\n", 0, next(places, self._last_return())) + 1
+        return RuleError(
+            f"The rule {self.path}, line {line}: {problem.splitlines()[0].rstrip('.')}. Mend or remove it."
+        )
+
+
+def _upper(word: str | None) -> str:
+    return (word or "").upper()
+
+
+def _problem(row: Row) -> str | None:
+    if row["ends"] not in ("Image Concept", "Object Concept", "Object Object"):
+        return "the subject must be an Image or an Object, and the object a Concept or, for an Object, another Object"
+    if row["ends"] == "Object Object" and row["subject"].partition(":")[0] != row["object"].partition(":")[0]:
+        return "it relates objects of different photos"
+    if not isinstance(row["relation"], str) or not 0 < len(plain(row["relation"])) <= 200:
+        return f"the relation must be a short text, but got {row['relation']!r:.60}"
+    if not isinstance(row["score"], int | float) or not 0 <= row["score"] <= 1:
+        return f"the score must be a number from 0 to 1, but got {row['score']!r:.60}"
+    if not isinstance(row["premises"], list) or not all(isinstance(key, str) for key in row["premises"]):
+        return f"the premises must be a list of the keys of edges, but got {row['premises']!r:.60}"
+    return None
+
+
+def rule_files(folder: Path) -> list[Path]:
+    """Editors' hidden copies are no rules."""
+    paths = folder.iterdir() if folder.is_dir() else ()
+    return sorted(path for path in paths if path.suffix.lower() == ".cypher" and not path.name.startswith("."))
+
+
+def read_rules(folder: Path, must_exist: bool = False) -> list[Rule]:
+    """The shipped rules, then those in ``folder``. One with a shipped rule's name replaces it; an empty one is off."""
+    if must_exist and not folder.is_dir():
+        raise InputError(f"The rules folder {folder} does not exist. Make it, or unset SCENESTORE_RULES.")
+    rules: dict[str, Rule] = {}
+    for path in (*rule_files(SHIPPED), *rule_files(folder)):
+        rule = Rule(path, read_text(path))
+        if (other := rules.get(rule.name)) and not other.is_shipped:
+            raise RuleError(f"{other.path} and {path} are both the rule {rule.name}. Rename one.")
+        rules[rule.name] = rule
+    return [rule for rule in rules.values() if any(rule._tokens())]

@@ -2,24 +2,28 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from scenestore.cypher import statements
 from scenestore.features import Features
-from scenestore.scene import Entailment, Label, Relation, Scene
+from scenestore.scene import Label, Scene
 from scenestore.store.connection import Graph, Run
 from scenestore.store.files import FILES, File, link
 from scenestore.store.knowledge import ensure_concepts
-from scenestore.store.rules import enrich
 from scenestore.store.schema import STORE
 from scenestore.vocabulary import concept_id
 
 WRITE = statements("write_scenes")
 ORPHANS_A_WRITE = 200
+# The rule that is named on what the context network adds.
+CONTEXT = "context"
+
+# Adds the inferred edges of the scenes with these ids.
+Enrich = Callable[[Run, list[str]], None]
 
 
 @dataclass(frozen=True)
@@ -37,22 +41,32 @@ class Sighting:
         return Features.from_bytes(self.data)
 
 
+class Missed(NamedTuple):
+    """A thing that was probably in the photo though it was not seen, and the keys of the edges that speak for it."""
+
+    name: str
+    score: float
+    because: list[str]
+
+
 @dataclass(frozen=True)
 class Record:
     scene: Scene
-    entailments: Sequence[Entailment] = ()
-    # A digest of the vocabulary, ontology, networks and rules behind the scene.
+    missed: Sequence[Missed] = ()
+    # A digest of the vocabulary, ontology and networks behind the scene.
     recipe: str = ""
     sighting: Sighting | None = None
     imported: bool = False
 
     @property
     def digest(self) -> str:
-        content = (self.scene.model_dump_json(), list(self.entailments), self.recipe, self.imported)
+        content = (self.scene.model_dump_json(), list(self.missed), self.recipe, self.imported)
         return hashlib.sha256(repr(content).encode()).hexdigest()[:32]
 
 
-def write_batch(graph: Graph, records: Sequence[Record], files: Sequence[File] = ()) -> int:
+def write_batch(
+    graph: Graph, records: Sequence[Record], files: Sequence[File] = (), enrich: Enrich | None = None
+) -> int:
     """Store scenes, point files at them, and return how many scenes were new or different.
 
     A predicted scene never replaces an imported one, though its features are stored.
@@ -69,7 +83,9 @@ def write_batch(graph: Graph, records: Sequence[Record], files: Sequence[File] =
             or (stored[id]["digest"] != record.digest and (record.imported or stored[id]["origin"] != "imported"))
         ]
         _drop_scenes(run, [record.scene.id for record in changed if record.scene.id in stored])
-        _write_scenes(run, changed)
+        _write_scenes(run, changed, change)
+        if changed and enrich:
+            enrich(run, [record.scene.id for record in changed])
         new_features = _write_features(run, latest, change)
         relinked = link(run, files)
         if changed or new_features or relinked:
@@ -103,7 +119,7 @@ def _drop_scenes(run: Run, ids: list[str]) -> None:
         run(WRITE["drop_depictions"], ids=ids)
 
 
-def _write_scenes(run: Run, records: list[Record]) -> None:
+def _write_scenes(run: Run, records: list[Record], change: int) -> None:
     if not records:
         return
     tables: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
@@ -111,9 +127,8 @@ def _write_scenes(run: Run, records: list[Record]) -> None:
         for table, row in _rows(record):
             tables[table].setdefault(row.get("key") or row["id"], row)
     ensure_concepts(run, (row["name"] for rows in tables.values() for row in rows.values() if "concept" in row))
-    for table in ("images", "objects", "attributes", "depictions", "relations"):
-        run(WRITE[table], rows=list(tables[table].values()))
-    enrich(run, list(tables["images"]))
+    for table in ("images", "objects", "attributes", "depictions", "relations", "inferred_objects"):
+        run(WRITE[table], rows=list(tables[table].values()), change=change)
 
 
 def _rows(record: Record) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -123,12 +138,9 @@ def _rows(record: Record) -> Iterator[tuple[str, dict[str, Any]]]:
         concept = concept_id(label.name)
         return {"key": subject + concept, "subject": subject, "concept": concept, **label.model_dump()}
 
-    def key(relation: Relation) -> str:
-        return f"{scene.object_id(relation.subject)}/{relation.predicate}/{relation.object}"
-
     image = scene.model_dump(mode="json", include={"id", "width", "height", "taken_at", "latitude", "longitude"})
     image |= {"path": scene.path or None, "origin": "imported" if record.imported else "seen"}
-    yield "images", {**image, "digest": record.digest, "recipe": record.recipe}
+    yield "images", {**image, "digest": record.digest, "recipe": record.recipe, "enriched": None}
     yield from (("depictions", labelled(scene.id, label)) for label in scene.depicts)
     for position, thing in enumerate(scene.objects):
         id = scene.object_id(position)
@@ -136,10 +148,14 @@ def _rows(record: Record) -> Iterator[tuple[str, dict[str, Any]]]:
         place = {"id": id, "image": scene.id, "position": position, "concept": concept_id(thing.name)}
         yield "objects", place | box | thing.model_dump(include={"name", "score", "origin"})
         yield from (("attributes", labelled(id, label)) for label in thing.attributes)
-    for relation, rule, premises in [*((relation, None, ()) for relation in scene.relations), *record.entailments]:
-        ends = {"subject": scene.object_id(relation.subject), "object": scene.object_id(relation.object)}
-        reasons = {"key": key(relation), "rule": rule, "because": list(map(key, premises)) or None}
-        yield "relations", relation._asdict() | ends | reasons
+    for relation in scene.relations:
+        subject, target = scene.object_id(relation.subject), scene.object_id(relation.object)
+        key = f"{subject}/{relation.predicate}/{relation.object}"
+        yield "relations", relation._asdict() | {"subject": subject, "object": target, "key": key}
+    for missed in record.missed:
+        concept = concept_id(missed.name)
+        ends = {"key": f"{scene.id}:{CONTEXT}{concept}", "subject": scene.id, "object": concept, "concept": concept}
+        yield "inferred_objects", ends | missed._asdict() | {"rule": CONTEXT}
 
 
 def _write_features(run: Run, records: dict[str, Record], change: int) -> bool:

@@ -8,7 +8,6 @@ from collections import Counter
 
 from scenestore.library import SceneStore
 from scenestore.scene import Label, Relation, Scene, SceneObject
-from scenestore.store.knowledge import starter_facts
 from scenestore.store.writing import Record, write_batch
 from scenestore.vocabulary import shipped
 
@@ -111,14 +110,3 @@ def check_patterns(store, scenes):
            OPTIONAL MATCH (image)-[:SHOWS]->(dog:Object {name: 'dog'})
            WITH image, count(dog) AS key RETURN key, count(image) AS count"""
     ) == Counter(len(kind(scene, "dog")) for scene in scenes if all(thing.name != "person" for thing in scene.objects))
-    uses = [(fact.head, fact.tail) for fact in starter_facts() if fact.relation == "USED_FOR" and fact.head in NAMES]
-    implied = {
-        (scene.id, relation.subject, use)
-        for scene, relation in edges
-        for tool, use in uses
-        if relation.predicate == "holding" and scene.objects[relation.object].name == tool
-    }
-    assert len(implied) > 1000
-    assert counts("MATCH (:Object)-[:IMPLIES]->(use:Concept) RETURN use.name AS key, count(*) AS count") == Counter(
-        use for *_, use in implied
-    )

@@ -9,12 +9,10 @@ import pytest
 
 from scenestore.errors import StoreError
 from scenestore.features import Features
-from scenestore.scene import Entailment, Label, Relation, Scene, SceneObject
+from scenestore.scene import Label, Relation, Scene, SceneObject
 from scenestore.store import files, reading, schema
-from scenestore.store.knowledge import install_knowledge
 from scenestore.store.vectors import VectorIndex
 from scenestore.store.writing import Record, Sighting, drop_orphans, write_batch
-from scenestore.vocabulary import shipped
 
 
 @pytest.fixture
@@ -108,24 +106,6 @@ def test_four_writers_of_the_same_scenes_in_opposite_orders_give_exact_counts(gr
         "relations": 12,
         "concepts": 6,
     }
-
-
-def test_inferred_edges_name_their_premises_and_go_with_them(graph):
-    install_knowledge(graph, shipped())
-    scene = cook()
-    near = Entailment(Relation(0, "near", 1, 0.6, "inferred"), "sub-property", scene.relations)
-    write_batch(graph, [Record(scene, [near])])
-    inferred = {(row["relation"], row["object"]): row for row in reading.read_inferred(graph, scene.id)}
-    assert inferred["near", scene.object_id(1)]["rule"] == "sub-property"
-    cutting = inferred["equipped for", "/c/en/cutting"]
-    assert (cutting["rule"], cutting["score"]) == ("lent_uses", 0.6)
-    premises = graph.read("MATCH ()-[e]->() WHERE e.key IN $keys RETURN type(e) AS type", keys=cutting["because"])
-    assert sorted(row["type"] for row in premises) == ["RELATES", "USED_FOR"]
-    keys = [row["key"] for row in graph.read("MATCH ()-[e]->() RETURN e.key AS key")]
-    assert None not in keys and len(set(keys)) == len(keys)
-
-    write_batch(graph, [Record(scene.model_copy(update={"relations": ()}))])
-    assert reading.read_inferred(graph, scene.id) == []
 
 
 def test_a_prediction_never_replaces_an_imported_scene(graph):

@@ -1,0 +1,14 @@
+// A thing is whatever its concept is a kind of: a terrier is a dog, and so a mammal.
+// Reads: means, is a
+UNWIND $images AS id
+MATCH (:Image {id: id})-[:SHOWS]->(:Object)-[link:IMPLIES]->(kind:Concept)
+WHERE link.relation IN ['means', 'is a']
+WITH kind, collect(link) AS links
+MATCH (kind)-[fact:IS_A]->(broader:Concept)
+WHERE fact.weight >= $plausible AND broader.id <> '/c/en/thing' AND broader.name <> kind.name
+WITH links, fact ORDER BY fact.weight DESC, fact.key
+WITH links, collect(fact)[..8] AS facts
+UNWIND links AS link
+UNWIND facts AS fact
+WITH link, fact, link.score * fact.weight AS score WHERE score >= 0.5
+RETURN startNode(link) AS subject, 'is a' AS relation, endNode(fact) AS object, score, [link.key, fact.key] AS premises
