@@ -1,19 +1,15 @@
-"""Reads a search into a typed ``Query``, by the words that the vocabulary, ontology and grammar know."""
+"""What a search asks for, and how to say it back in plain words."""
 
 import math
-import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from scenestore.reasoning.ontology import Ontology
-from scenestore.vocabulary import DATA, Vocabulary, attribute_spellings, plain, read_text, shipped
+from inflection import pluralize
 
-LONGEST_PHRASE = 4
-# How a thing can be "with" another.
-POSSESSING = ("wearing", "holding", "carrying")
+from scenestore.vocabulary import DATA, read_text, shipped
 
 
 @cache
@@ -25,15 +21,20 @@ def grammar() -> dict[str, Any]:
 class Wanted:
     """A thing that a photo must show, or with ``negated`` must not."""
 
-    # Any one of these will do.
+    # Any one of these will do; none for "something". A word outside the vocabulary is as typed, in the singular.
     names: list[str]
     attributes: list[str] = field(default_factory=list)
+    not_attributes: list[str] = field(default_factory=list)
     # The fewest and the most.
     count: tuple[float, float] | None = None
     negated: bool = False
     # For a thing in another's ``links``: how that one relates to it. Any one predicate will do.
     predicates: tuple[str, ...] = ()
+    # Whether this end of the link is its subject: the man in "a horse ridden by a man".
+    backwards: bool = False
     links: list["Wanted"] = field(default_factory=list)
+    # What it must be for, do, have or be like, as typed. Beside ``links``, it is another reading of the same words.
+    trait: str = ""
 
     def everything(self) -> Iterator["Wanted"]:
         yield self
@@ -41,138 +42,95 @@ class Wanted:
             yield from link.everything()
 
     def __str__(self) -> str:
-        fewest, most = self.count or (1, math.inf)
-        amount = (
-            f"exactly {most:g}"
-            if fewest == most
-            else f"at least {fewest:g}"
-            if most == math.inf
-            else f"at most {most:g}"
-        )
-        words = [" or ".join(self.predicates), "no" * self.negated, amount * bool(self.count), *self.attributes]
-        return " ".join(filter(None, [*words, " or ".join(self.names), ", ".join(map(str, self.links))]))
+        return self._as_link(many=False) if self.predicates else self._phrase(self.negated)
+
+    @property
+    def _many(self) -> bool:
+        return bool(self.count and self.count not in ((1, 1), (0, 1), (1, math.inf)))
+
+    def _phrase(self, negated: bool) -> str:
+        poses = [word for word in self.attributes if word.endswith("ing")]
+        before = [word for word in self.attributes if word not in poses]
+        names = [self._spelled(name) for name in self.names or ["thing"]]
+        noun = " ".join([*before, " or ".join(names)])
+        if self.count:
+            noun = f"{'not ' * negated}{_amount(*self.count)} {noun}"
+        elif negated:
+            noun = f"no {noun}" if self.names or before else "nothing"
+        elif not self.names:
+            noun = " ".join(["something", *before])
+        elif names[0] not in grammar()["uncounted"]:
+            noun = f"{'an' if noun[0] in 'aeiou' and not noun.startswith(('uni', 'ut')) else 'a'} {noun}"
+
+        be = "are" if self._many else "is"
+        clauses = [f"{be} {pose}" for pose in poses] + [f"{be} not {word}" for word in self.not_attributes]
+        clauses += [link._as_link(self._many) for link in self.links if not link.backwards]
+        kinds = {kind for name in self.names for kind in (name, *shipped().ancestors(name))}
+        told = [f"{'who' if 'person' in kinds else 'that'} {_listed(clauses)}"] if clauses else []
+        told += [f"that {link._as_link(self._many)}" for link in self.links if link.backwards]
+        return " ".join(filter(None, [noun, _listed(told) or self.trait]))
+
+    def _spelled(self, name: str) -> str:
+        return pluralize(name) if self._many and name not in grammar()["uncounted"] else name
+
+    def _as_link(self, many: bool) -> str:
+        """ "is not wearing a helmet", or backwards "a man is riding"."""
+        predicates = " or ".join(word for word in self.predicates if word != "has")
+        if self.backwards:
+            verb = f"{'are' if self._many else 'is'} {predicates}" if predicates else "have" if self._many else "has"
+            return f"{self._phrase(self.negated)} {verb}"
+        if not predicates:
+            return f"{'have' if many else 'has'} {self._phrase(self.negated)}"
+        end = self._phrase(negated=False)
+        end = end.replace("something", "anything", 1) if self.negated and not self.names else end
+        return f"{'are' if many else 'is'} {'not ' * self.negated}{predicates} {end}"
 
 
 @dataclass
 class Query:
     text: str
+    # All must hold.
     things: list[Wanted] = field(default_factory=list)
     # Places and events.
     depicts: list[str] = field(default_factory=list)
-    # Words that are none of these. They may name a goal in the knowledge graph, or else describe the photo.
+    # Content words that the rest of the query does not capture. They make the search a description.
     rest: list[str] = field(default_factory=list)
-    # Every word that is neither a filler nor about people, in order: "catch fire" in "could anyone catch fire?".
-    topic: list[str] = field(default_factory=list)
-    # Whether it asks for "something".
-    unnamed: bool = False
+    # A state or an outcome that is asked about and is nothing visible: "in danger", "catch fire".
+    goal: str = ""
+    # Each misspelt word, and the one that was read in its place.
+    corrections: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def reading(self) -> str:
+        """How the text was understood."""
+        present = _listed([str(thing) for thing in self.things if not thing.negated])
+        absent = _listed([str(thing) for thing in self.things if thing.negated])
+        parts = [
+            ", and ".join(filter(None, [present, absent and f"{absent} in the photo"])),
+            self.goal and f"asking about “{self.goal}”",
+            self.depicts and f"a scene of {_listed(self.depicts)}",
+            self.rest and f"described by “{' '.join(self.rest)}”",
+        ]
+        reading = "; ".join(part for part in parts if isinstance(part, str) and part) or "any photo"
+        mended = [f"“{typed}” as “{meant}”" for typed, meant in self.corrections.items()]
+        return f"{reading} (reading {_listed(mended)})" if mended else reading
 
 
-class Reader:
-    def __init__(self, vocabulary: Vocabulary, ontology: Ontology) -> None:
-        self._vocabulary, self._ontology = vocabulary, ontology
+def _amount(fewest: float, most: float) -> str:
+    if fewest == most:
+        return f"exactly {most:g}"
+    if most == math.inf:
+        return f"at least {fewest:g}"
+    return f"between {fewest:g} and {most:g}" if fewest else f"at most {most:g}"
 
-    def __call__(self, text: str) -> Query:
-        query = Query(text)
-        tokens = list(self._tokens(re.findall(r"\w+|,", plain(text))))
-        query.topic = [word for kind, value, said in tokens if value != "person" for word in said.split()]
-        query.topic = [word for word in query.topic if word not in grammar()["fillers"] + grammar()["unnamed"]]
-        coming = Wanted([])
-        last: Wanted | None = None
-        subject: Wanted | None = None
-        bounds, alternative, without = (0, 0), False, False
-        for place, (kind, value, said) in enumerate(tokens):
-            following = next((kind for kind, *_ in tokens[place + 1 :] if kind != "fillers"), None)
-            if kind == "thing" and alternative and last and not coming.attributes:
-                last.names.append(value)
-            elif kind == "thing":
-                coming.names = [value]
-                if without and subject:
-                    coming.predicates = self._possessing(subject, value)
-                if subject and coming.predicates:
-                    # A position is that of the nearest thing: "a cup on a table left of a door".
-                    is_position = coming.predicates[0] in grammar()["positions"]
-                    (last if is_position and last and not last.negated else subject).links.append(coming)
-                else:
-                    query.things.append(coming)
-                    subject = subject if coming.negated else coming
-                last, coming = coming, Wanted([])
-            elif kind == "predicate" and subject and following not in (None, "rest", "depiction", "joints"):
-                coming.predicates = self._loosely(value)
-            elif kind == "attribute" and not (coming.negated and following != "thing"):
-                (last if last and following not in ("thing", "attribute") else coming).attributes.append(value)
-            elif kind == "number" and following in ("thing", "attribute"):
-                coming.count = (max(value + bounds[0], 0), value + bounds[1])
-            elif kind == "depiction" and not coming.negated:
-                query.depicts.append(value)
-            elif kind in ("without", "negations"):
-                coming.negated = True
-            elif kind == "nobody":
-                query.things.append(last := Wanted(["person"], negated=True))
-            elif kind == "unnamed":
-                query.unnamed = True
-            elif kind not in ("fillers", "joints", "alternatives", "bounds"):
-                query.rest += [word for word in said.split() if word not in grammar()["fillers"]]
-            if kind != "fillers":
-                bounds = value if kind == "bounds" else (0, 0)
-                without = kind == "without" or (without and kind == "attribute")
-                alternative = kind == "alternatives"
-        query.rest += [*coming.attributes, *["not"] * coming.negated]
-        return query
 
-    def _tokens(self, words: list[str]) -> Iterator[tuple[str, Any, str]]:
-        """The kind, meaning and spelling of each longest known phrase."""
-        start, after_thing = 0, False
-        while start < len(words):
-            for end in range(min(start + LONGEST_PHRASE, len(words)), start, -1):
-                said = " ".join(words[start:end])
-                before_thing = bool(words[end:] and self._vocabulary.find(words[end]))
-                if meaning := self._meaning(said, after_thing, before_thing):
-                    break
-            kind, value = meaning or ("rest", said)
-            yield kind, value, said
-            start, after_thing = end, kind == "thing" or (after_thing and kind in ("fillers", "negations"))
+def _listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
-    def _meaning(self, said: str, after_thing: bool, before_thing: bool) -> tuple[str, Any] | None:
-        words = grammar()
-        if said in words["bounds"]:
-            return "bounds", words["bounds"][said]
-        if (position := said.removeprefix("to the ").removeprefix("on the ")) in words["positions"]:
-            return "predicate", position
-        for kind in ("without", "negations", "nobody", "joints", "alternatives", "unnamed"):
-            if said in words[kind]:
-                return kind, said
-        if "," in said:
-            return None
-        if said in words["numbers"] or (said.isdecimal() and len(said) < 4):
-            return "number", int(said) if said.isdecimal() else words["numbers"].index(said)
-        if said == "who" and after_thing:
-            return "fillers", said
-        thing = "person" if said in words["people"] else self._vocabulary.find(said)
-        if said in attribute_spellings() and (before_thing or not thing):
-            return "attribute", attribute_spellings()[said]
-        predicate = self._ontology.spelling(said) if after_thing and said != "of" else None
-        if predicate and not (thing and not said.endswith("s")):
-            return "predicate", predicate
-        if said in words["fillers"] and not (said == "can" and not after_thing):
-            return "fillers", said
-        if thing:
-            return "thing", thing
-        depiction = shipped("depictions").find(said)
-        return ("depiction", depiction) if depiction in shipped("depictions").phrases() else None
 
-    def _loosely(self, predicate: str) -> tuple[str, ...]:
-        """ "With" asks only that both are there."""
-        return () if predicate == "with" else (predicate,)
+def __getattr__(name: str) -> Any:
+    if name != "Reader":
+        raise AttributeError(name)
+    from scenestore.reasoning.lexicon_reader import Reader
 
-    def _possessing(self, owner: Wanted, name: str) -> tuple[str, ...]:
-        """The ways in which a person may have a thing; none if "without" can only be about the photo."""
-        if "person" not in (owner.names[0], *self._vocabulary.ancestors(owner.names[0])):
-            return ()
-        ways = [predicate for predicate in POSSESSING if self._ontology.spelling(predicate)]
-        allowed = self._ontology.allowed([owner.names[0], name], ways)[0, 1]
-        wearable = "wearing" in ways and allowed[ways.index("wearing")]
-        return (
-            ("wearing",)
-            if wearable and "clothing" in self._vocabulary.ancestors(name)
-            else tuple(way for way, fits in zip(ways, allowed, strict=True) if fits)
-        )
+    return Reader

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scenestore.reasoning.ontology import Ontology
-from scenestore.reasoning.query import Reader
+from scenestore.reasoning.lexicon_reader import Reader
 from scenestore.vocabulary import shipped
 
 read = Reader(shipped(), Ontology.load())
