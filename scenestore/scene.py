@@ -20,10 +20,18 @@ from scenestore.errors import InputError
 
 # A score from here up means "more likely than not": what is drawn, and what search lists by default.
 LIKELY = 0.5
+OLDEST_PHOTOGRAPH = 1826
+LONGEST_NAME = 200
+# With these, a batch of scenes stays far below the local engine's 16 MB a message.
+LONGEST_CAPTION = 10_000
+MOST_KEYWORDS = 500
+
+# The fields of a photo's own text, and their types in a scene line.
+_OWN_TEXT = {"caption": str, "keywords": list, "place": str}
 
 Origin = Literal["seen", "inferred", "imported", "user"]
 Unit = Annotated[float, Field(ge=0, le=1)]
-Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"\S")]
+Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME, pattern=r"\S")]
 
 
 def _ordered(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
@@ -75,16 +83,29 @@ class Entailment(NamedTuple):
     premises: tuple[Relation, ...]
 
 
-class Scene(_Part):
+class Description(_Part):
+    """What a photo says of itself. ``place`` names the spot, town, state and country, or some of them, with commas."""
+
+    taken_at: datetime | None = None
+    latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
+    longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
+    caption: Annotated[str, Field(max_length=LONGEST_CAPTION)] = ""
+    keywords: Annotated[tuple[Name, ...], Field(max_length=MOST_KEYWORDS)] = ()
+    place: Annotated[str, Field(max_length=LONGEST_CAPTION)] = ""
+
+    def properties(self) -> dict[str, Any]:
+        """The description as an ``Image`` node holds it, with None for what is missing."""
+        values = self.model_dump(mode="json", include=set(Description.model_fields))
+        return values | {name: values[name] or None for name in _OWN_TEXT}
+
+
+class Scene(Description):
     """The graph of one photo. ``id`` is empty until the scene has a place in a store."""
 
     id: str = ""
     path: str = ""
     width: PositiveInt
     height: PositiveInt
-    taken_at: datetime | None = None
-    latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
-    longitude: Annotated[float, Field(ge=-180, le=180)] | None = None
     objects: tuple[SceneObject, ...] = ()
     relations: tuple[Relation, ...] = ()
     depicts: tuple[Label, ...] = ()
@@ -101,9 +122,10 @@ class Scene(_Part):
 
     def to_line(self) -> dict[str, Any]:
         """The scene as a scene line: plain JSON values."""
+        empty = {name for name in _OWN_TEXT if not getattr(self, name)}
         return {
             "image": self.path,
-            **self.model_dump(mode="json", exclude={"objects", "relations"}),
+            **self.model_dump(mode="json", exclude={"objects", "relations", *empty}),
             "objects": [
                 {
                     "id": self.object_id(index),
@@ -125,6 +147,8 @@ class Scene(_Part):
                     "path": line["image"],
                     **{key: line[key] for key in ("width", "height")},
                     **{key: line[key] for key in ("id", "taken_at", "latitude", "longitude") if key in line},
+                    # Data sets use these names for other things too.
+                    **{key: line[key] for key, kind in _OWN_TEXT.items() if isinstance(line.get(key), kind)},
                     "objects": [_object_from_line(thing) for thing in _given(line["objects"])],
                     "relations": [_relation_from_line(*relation) for relation in line.get("relations", ())],
                     "depicts": [{**label, "origin": "imported"} for label in line.get("depicts", ())],

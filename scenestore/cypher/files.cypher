@@ -2,20 +2,38 @@
 UNWIND $paths AS path
 MATCH (file:File {path: path})-[:COPY_OF]->(image:Image)
 RETURN path, file.size AS size, file.modified_ns AS modified_ns, file.offline AS offline, image.id AS image,
-       image.models AS models, image.tiled AS tiled;
+       image.models AS models, image.tiled AS tiled, file.root AS root, file.relative AS relative,
+       file.found_at AS found_at, file.sidecars AS sidecars;
 
 // name: unlink
 UNWIND $paths AS path
 MATCH (file:File {path: path})
+OPTIONAL MATCH (file)-[:COPY_OF]->(image:Image)
+SET image.change = $change
 DETACH DELETE file;
 
 // name: link
 UNWIND $rows AS row
 MATCH (image:Image {id: row.image})
+SET image.change = $change
 CREATE (:File {
   path: row.path, root: row.root, relative: row.relative, size: row.size, modified_ns: row.modified_ns,
-  found_at: row.found_at, offline: false
+  found_at: row.found_at, sidecars: row.sidecars, offline: false
 })-[:COPY_OF {key: row.path}]->(image);
+
+// name: descriptions
+UNWIND $ids AS id
+MATCH (image:Image {id: id})<-[:COPY_OF]-(file:File)
+WHERE image.origin = 'seen'
+RETURN id, image.taken_at AS taken_at, image.latitude AS latitude, image.longitude AS longitude,
+       image.caption AS caption, image.keywords AS keywords, image.place AS place,
+       sum(CASE WHEN file.sidecars <> '' THEN 1 ELSE 0 END) AS with_sidecars;
+
+// name: describe
+// The digest was that of the scene with its old description.
+UNWIND $rows AS row
+MATCH (image:Image {id: row.id})
+SET image += row, image.digest = null;
 
 // name: orphans
 MATCH (image:Image)
@@ -40,8 +58,8 @@ RETURN file.path AS path ORDER BY path LIMIT $limit;
 
 // name: set_offline
 UNWIND $paths AS path
-MATCH (file:File {path: path})
-SET file.offline = true;
+MATCH (file:File {path: path})-[:COPY_OF]->(image:Image)
+SET file.offline = true, image.change = $change;
 
 // name: of_images
 UNWIND $ids AS id

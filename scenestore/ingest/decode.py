@@ -1,11 +1,12 @@
-"""A file's content as small, upright sRGB pixels, with its date and place."""
+"""A file's content as small, upright sRGB pixels, with what the photo says of itself."""
 
 import ctypes
 import io
 import logging
 import threading
 import warnings
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, lru_cache
@@ -19,12 +20,14 @@ from PIL import Image, ImageCms, UnidentifiedImageError
 from PIL.ExifTags import Base
 
 from scenestore.errors import PhotoError
-from scenestore.ingest import exif
+from scenestore.ingest import captions, exif
+from scenestore.scene import Description
 
 _FORMATS = ("JPEG", "PNG", "AVIF", "HEIF", "WEBP", "TIFF", "GIF", "BMP")
 # The RAW formats that are not TIFF: Olympus, Panasonic, Fujifilm, Minolta, Phase One; Canon's CR3 and CRW.
 _RAW_STARTS = (b"IIRO", b"IIRS", b"MMOR", b"IIU\0", b"FUJIFILM", b"\0MRM", b"IIII")
 _RAW_MARKS = (b"ftypcrx ", b"HEAPCCDR")
+_PNG_START = b"\x89PNG\r\n\x1a\n"
 _TIFF_STARTS = (b"II*\0", b"MM\0*")
 # LibRaw's flip, as an EXIF orientation.
 _FLIPS = (1, 2, 4, 3, 5, 8, 6, 7)
@@ -40,6 +43,8 @@ _TURNS = {
 # Pillow holds 4 bytes a pixel: 100 MB a thread, and room for the common 24-megapixel camera.
 _HUGE_PIXELS = 25_000_000
 _STRIP_PIXELS = 1_000_000
+# Any RAW file's preview is this large.
+_STAMP_SIDE = 64
 _one_huge_picture = threading.Lock()
 
 
@@ -53,20 +58,53 @@ class Photo:
     taken_at: datetime | None = None
     latitude: float | None = None
     longitude: float | None = None
+    caption: str = ""
+    keywords: tuple[str, ...] = ()
+    place: str = ""
+
+    @property
+    def description(self) -> Description:
+        return Description.model_validate(self, from_attributes=True)
 
 
-def decode(file: BinaryIO, *, longest: int, max_megapixels: float) -> Photo:
+def decode(file: BinaryIO, *, longest: int, max_megapixels: float, sidecars: Sequence[bytes] = ()) -> Photo:
     """Read the first frame of a seekable file, from its start, and leave the file open.
 
     A large photo is reduced until its longest side is between ``longest`` and twice that. Safe to call from
     several threads, which take turns with huge pictures. The only error is ``PhotoError``.
     """
+    with _reading(max_megapixels):
+        if raw := _decode_if_raw(file, longest, max_megapixels, sidecars):
+            return raw
+        try:
+            return _decode_plain(file, longest, max_megapixels, sidecars)
+        except (ValueError, SyntaxError, UnidentifiedImageError):
+            if not (bare := _png_without_text(file)):
+                raise
+            return _decode_plain(bare, longest, max_megapixels, sidecars)
+
+
+def describe(file: BinaryIO, *, max_megapixels: float, sidecars: Sequence[bytes] = ()) -> Description:
+    """The description that ``decode`` gives, without the cost of the pixels where the format allows."""
+    with _reading(max_megapixels):
+        file.seek(0)
+        # A PNG's metadata may follow its pixels.
+        if file.read(len(_PNG_START)) == _PNG_START:
+            return decode(file, longest=_STAMP_SIDE, max_megapixels=max_megapixels, sidecars=sidecars).description
+        if raw := _decode_if_raw(file, _STAMP_SIDE, max_megapixels, sidecars):
+            return raw.description
+        with Image.open(file, formats=_FORMATS) as image:
+            return captions.describe(_tags(image), captions.embedded(image), sidecars)
+
+
+@contextmanager
+def _reading(max_megapixels: float) -> Iterator[None]:
     _prepare_pillow()
     # Pillow's own limit is lower than the one that is checked here.
     if Image.MAX_IMAGE_PIXELS is not None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, int(min(max_megapixels * 1e6, 2**62)))
     try:
-        return _decode(file, longest, max_megapixels)
+        yield
     except PhotoError:
         raise
     except Image.DecompressionBombError as error:
@@ -96,24 +134,28 @@ def _prepare_pillow() -> None:
         ctypes.CDLL(core.__file__).TIFFSetErrorHandler(None)
 
 
-def _decode(file: BinaryIO, longest: int, max_megapixels: float) -> Photo:
+def _decode_if_raw(file: BinaryIO, longest: int, max_megapixels: float, sidecars: Sequence[bytes]) -> Photo | None:
     file.seek(0)
     start = file.read(16)
     if not start:
         raise PhotoError("the file is empty")
     if start.startswith(_RAW_STARTS) or any(mark in start for mark in _RAW_MARKS):
-        return _decode_raw(file, Image.Exif(), longest, max_megapixels)
+        return _decode_raw(file, Image.Exif(), longest, max_megapixels, sidecars)
     if start.startswith(_TIFF_STARTS):
         tags = Image.Exif()
         file.seek(0)
         tags.load_from_fp(file)
         # Many RAW files are TIFFs whose first picture is a thumbnail, which Pillow would read without complaint.
         if Base.DNGVersion in tags or start[8:10] == b"CR":
-            return _decode_raw(file, tags, longest, max_megapixels)
+            return _decode_raw(file, tags, longest, max_megapixels, sidecars)
         is_plain = tags.get(Base.PhotometricInterpretation) in range(9) and Base.SubIFDs not in tags
         if Base.Make in tags and not is_plain:
             with suppress(rawpy.LibRawFileUnsupportedError):
-                return _decode_raw(file, tags, longest, max_megapixels)
+                return _decode_raw(file, tags, longest, max_megapixels, sidecars)
+    return None
+
+
+def _decode_plain(file: BinaryIO, longest: int, max_megapixels: float, sidecars: Sequence[bytes]) -> Photo:
     with Image.open(file, formats=_FORMATS) as image:
         size = image.size
         _check_size(size, max_megapixels)
@@ -121,10 +163,27 @@ def _decode(file: BinaryIO, longest: int, max_megapixels: float) -> Photo:
         tags = _tags(image)
         # Pillow turns a TIFF as it loads it.
         orientation = 1 if image.format == "TIFF" else exif.orientation(tags)
-        return _upright(pixels, size, orientation, exif.taken_at(tags), tags)
+        return _upright(pixels, size, orientation, captions.describe(tags, captions.embedded(image), sidecars))
 
 
-def _decode_raw(file: BinaryIO, tags: Image.Exif, longest: int, max_megapixels: float) -> Photo:
+def _png_without_text(file: BinaryIO) -> BinaryIO | None:
+    """Pillow refuses a whole PNG for one text chunk that is huge or damaged."""
+    file.seek(0)
+    if file.read(len(_PNG_START)) != _PNG_START:
+        return None
+    kept = [_PNG_START]
+    while head := file.read(8):
+        length = int.from_bytes(head[:4]) + 4
+        if head[4:] in (b"tEXt", b"zTXt", b"iTXt"):
+            file.seek(length, io.SEEK_CUR)
+        else:
+            kept += [head, file.read(length)]
+    return io.BytesIO(b"".join(kept))
+
+
+def _decode_raw(
+    file: BinaryIO, tags: Image.Exif, longest: int, max_megapixels: float, sidecars: Sequence[bytes]
+) -> Photo:
     # LibRaw holds the whole file and the whole sensor in memory.
     with _one_huge_picture, rawpy.RawPy() as raw:
         file.seek(0)
@@ -139,8 +198,10 @@ def _decode_raw(file: BinaryIO, tags: Image.Exif, longest: int, max_megapixels: 
             half = max(size) >= 2 * longest
             developed = raw.postprocess(half_size=half, use_camera_wb=True, user_flip=0)
             pixels = _reduced(Image.fromarray(developed), longest, nullcontext())
-        stamp = raw.other.timestamp
-        return _upright(pixels, size, orientation, exif.taken_at(tags) or (stamp if stamp.year > 1970 else None), tags)
+        description, stamp = captions.describe(tags, [], sidecars), raw.other.timestamp
+        if not exif.taken_at(tags) and stamp.year > 1970:
+            description = description.model_copy(update={"taken_at": stamp})
+        return _upright(pixels, size, orientation, description)
 
 
 def _preview(
@@ -176,14 +237,12 @@ def _tags(image: Image.Image) -> Image.Exif:
         return Image.Exif()
 
 
-def _upright(
-    pixels: Image.Image, size: tuple[int, int], orientation: int, taken_at: datetime | None, tags: Image.Exif
-) -> Photo:
+def _upright(pixels: Image.Image, size: tuple[int, int], orientation: int, description: Description) -> Photo:
     pixels = pixels.transpose(_TURNS[orientation]) if orientation in _TURNS else pixels
     # A stale profile or orientation would be applied again by whoever saves or shows these pixels.
     pixels.info = {}
     width, height = size if orientation < 5 else size[::-1]
-    return Photo(pixels, width, height, taken_at, *exif.place(tags))
+    return Photo(pixels, width, height, **dict(description))
 
 
 def _reduced(image: Image.Image, longest: int, turn: AbstractContextManager[Any] = _one_huge_picture) -> Image.Image:

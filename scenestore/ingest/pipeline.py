@@ -8,15 +8,16 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from PIL import Image
 
 from scenestore.errors import PhotoError
-from scenestore.ingest.decode import decode
+from scenestore.ingest import xmp
+from scenestore.ingest.decode import decode, describe
 from scenestore.ingest.models import Models
 from scenestore.ingest.perceive import DECODED_SIDE, TILED_SIDE
 from scenestore.ingest.walk import Found, Skipped, Unreadable, walk
@@ -25,6 +26,7 @@ from scenestore.scene import Scene
 from scenestore.settings import Settings
 from scenestore.store import files, reading
 from scenestore.store.connection import Graph
+from scenestore.store.rows import Row
 from scenestore.store.writing import Enrich, Record, Sighting, drop_orphans, write_batch
 
 T = TypeVar("T")
@@ -70,6 +72,8 @@ class _Job:
     pixels: str = ""
     sighting: Sighting | None = None
     record: Record | None = None
+    # The file is as it was stored, and was opened only because its description had not been read.
+    unchanged: bool = False
 
 
 class Ingest:
@@ -114,7 +118,8 @@ class Ingest:
                 return
             self._report.found += not isinstance(item, Skipped)
 
-    def _new_files(self, items: Iterable[Found | Skipped | Unreadable]) -> Iterator[Found]:
+    def _new_files(self, items: Iterable[Found | Skipped | Unreadable]) -> Iterator[tuple[Found, Row | None]]:
+        """Each file to open, with its stored row if only its description is wanted."""
         for chunk in batches(items, LOOKUP):
             stored = files.stored_files(self._graph, [to_text(item.path) for item in chunk if isinstance(item, Found)])
             for item in chunk:
@@ -127,30 +132,43 @@ class Ingest:
                     and (row["size"], row["modified_ns"], row["offline"]) == (item.size, item.modified_ns, False)
                     and self._serves(row["models"], row["tiled"])
                 ):
-                    self._report.unchanged += 1
+                    if row["sidecars"] == _stamp(item.sidecars):
+                        self._report.unchanged += 1
+                    else:
+                        yield item, row
                 else:
-                    yield item
+                    yield item, None
             self._progress(self._report)
 
     def _serves(self, models: str | None, tiled: bool) -> bool:
         """Whether stored features are as good as those that this run would make."""
         return models == self._settings.models and (tiled or not self._settings.tiles)
 
-    def _read(self, found: Found) -> _Job | Failure:
+    def _read(self, wanted: tuple[Found, Row | None]) -> _Job | Failure:
+        found, row = wanted
+        sidecars = _read_sidecars(found)
+        stamp, packets, limit = _stamp(sidecars), list(sidecars.values()), self._settings.max_megapixels
         try:
             with found.path.open("rb") as opened:
-                job = _Job(files.describe(found.path, self._root, opened, self._started))
-                known = reading.read_sightings(self._graph, [job.file.image]).get(job.file.image)
-                if known and self._serves(known.models, known.tiled):
-                    return job
+                file = files.from_row(row) if row else files.describe(found.path, self._root, opened, self._started)
+                known = None if row else reading.read_sightings(self._graph, [file.image]).get(file.image)
+                if row or (known and self._serves(known.models, known.tiled)):
+                    description = None
+                    # The photo is stored, perhaps under a higher limit than this run's.
+                    with suppress(PhotoError):
+                        description = describe(opened, max_megapixels=limit, sidecars=packets)
+                    file = replace(file, sidecars=stamp if description else None, description=description)
+                    return _Job(file, unchanged=bool(row and (not description or row["sidecars"] in (None, stamp))))
                 longest = TILED_SIDE if self._settings.tiles else DECODED_SIDE
-                photo = decode(opened, longest=longest, max_megapixels=self._settings.max_megapixels)
+                photo = decode(opened, longest=longest, max_megapixels=limit, sidecars=packets)
         except PhotoError as error:
             return Failure(to_text(found.path), str(error))
         except OSError as error:
             return Failure(to_text(found.path), error.strerror or str(error))
-        facts = {name: getattr(photo, name) for name in ("width", "height", "taken_at", "latitude", "longitude")}
-        job.scene = Scene(id=job.file.image, **facts)
+        job = _Job(replace(file, sidecars=stamp, description=photo.description))
+        # A photo that is looked at again keeps what the sidecar of another copy said.
+        job.scene = reading.read_scenes(self._graph, [file.image]).get(file.image) if known else None
+        job.scene = job.scene or Scene(id=file.image, width=photo.width, height=photo.height, **dict(photo.description))
         job.pixels = hashlib.sha256(repr(photo.pixels.size).encode() + photo.pixels.tobytes()).hexdigest()[:32]
         twins = reading.sightings_of_pixels(self._graph, job.pixels)
         job.sighting = next((twin for twin in twins if self._serves(twin.models, twin.tiled)), None)
@@ -164,7 +182,7 @@ class Ingest:
             if isinstance(result, Failure):
                 self._report.failed.append(result)
             elif result.file.image in recent:
-                yield _Job(result.file)
+                yield _Job(result.file, unchanged=result.unchanged)
             else:
                 recent.append(result.file.image)
                 yield result
@@ -209,7 +227,9 @@ class Ingest:
     def _commit(self, batch: list[_Job]) -> None:
         records = [job.record for job in batch if job.record]
         write_batch(self._graph, records, [job.file for job in batch], self._enrich)
-        self._report.added += len(batch)
+        unchanged = sum(job.unchanged for job in batch)
+        self._report.unchanged += unchanged
+        self._report.added += len(batch) - unchanged
         self._progress(self._report)
 
     def _mark_missing(self) -> None:
@@ -219,6 +239,19 @@ class Ingest:
                 if missing := [path for path in page if not os.path.exists(from_text(path))]:  # noqa: PTH110
                     files.set_offline(self._graph, missing)
         self._report.offline = files.count_offline(self._graph, folder)
+
+
+def _read_sidecars(photo: Found) -> dict[Found, bytes]:
+    """One that cannot be read is left out, and so is tried again by the next run."""
+    packets = {}
+    for sidecar in photo.sidecars:
+        with suppress(OSError), sidecar.path.open("rb") as opened:
+            packets[sidecar] = opened.read(xmp.MOST_BYTES)
+    return packets
+
+
+def _stamp(sidecars: Iterable[Found]) -> str:
+    return " ".join(f"{sidecar.size}@{sidecar.modified_ns}" for sidecar in sidecars)
 
 
 def _pool(stack: ExitStack, threads: int) -> Executor:

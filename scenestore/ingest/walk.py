@@ -2,9 +2,9 @@
 
 import os
 import stat
-from collections import deque
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scenestore.errors import InputError
@@ -29,6 +29,8 @@ class Found:
     path: Path
     size: int
     modified_ns: int
+    # The XMP files beside it that describe it.
+    sidecars: tuple["Found", ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +62,7 @@ def walk(root: Path, exclude: Sequence[Path] = ()) -> Iterator[Item]:
         ) from error
     if stat.S_ISDIR(status.st_mode):
         return _Walk(root, exclude).items()
-    return iter([_refusal(root) or _examine(root)])
+    return iter([_refusal(root) or _with_sidecars(_examine(root), _sidecar_names(root))])
 
 
 class _Walk:
@@ -88,7 +90,7 @@ class _Walk:
         linked: set[Path] = set()
         for link in self._file_links:
             real = _real(link)
-            item = _examine(link)
+            item = _with_sidecars(_examine(link), _sidecar_names(link))
             if isinstance(item, Found):
                 if real in linked or (real.parent in self._entered and not _refusal(real)):
                     item = Skipped(link, "a link to a photo that is already listed")
@@ -125,6 +127,12 @@ class _Walk:
         """The folder's own files. The names of its folders are added to ``below``."""
         paths = [folder / entry.name for entry in entries]
         developed = {path.stem.lower(): path for path in paths if path.suffix.lower() in _DEVELOPED}
+        sidecars = defaultdict(list)
+        for path in paths:
+            if path.suffix.lower() == ".xmp":
+                # A RAW file's sidecar serves the pair.
+                described = Path(path.stem.lower())
+                sidecars[described.stem if described.suffix in _RAW else described.name].append(path)
         for entry, path in zip(entries, paths, strict=True):
             try:
                 is_link, is_folder = entry.is_symlink(), entry.is_dir()
@@ -145,7 +153,18 @@ class _Walk:
             elif is_link:
                 self._file_links.append(path)
             else:
-                yield _examine(path)
+                names = (path.name.lower(), path.stem.lower())
+                yield _with_sidecars(_examine(path), (one for name in names for one in sidecars.get(name, ())))
+
+
+def _sidecar_names(photo: Path) -> list[Path]:
+    """For a photo whose folder has not been listed."""
+    return [photo.with_name(name + ending) for name in (photo.name, photo.stem) for ending in (".xmp", ".XMP")]
+
+
+def _with_sidecars(item: Item, paths: Iterable[Path]) -> Item:
+    sidecars = tuple(found for found in map(_examine, paths) if isinstance(found, Found))
+    return replace(item, sidecars=sidecars) if sidecars and isinstance(item, Found) else item
 
 
 def _real(path: Path) -> Path:

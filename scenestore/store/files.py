@@ -4,15 +4,17 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
 
 from scenestore.cypher import statements
 from scenestore.errors import InputError
 from scenestore.paths import to_text
+from scenestore.scene import Description
 from scenestore.store.connection import Graph, Run
 from scenestore.store.rows import Row
+from scenestore.store.schema import STORE
 
 FILES = statements("files")
 PAGE = 1000
@@ -30,6 +32,9 @@ class File:
     # When the run that found the file began, in nanoseconds since 1970.
     found_at: int
     image: str
+    # The sizes and times of its sidecars, and what they and the file say. None if those were not read.
+    sidecars: str | None = None
+    description: Description | None = None
 
 
 def describe(path: Path, root: Path, opened: BufferedReader, found_at: int) -> File:
@@ -40,24 +45,45 @@ def describe(path: Path, root: Path, opened: BufferedReader, found_at: int) -> F
     return File(to_text(path), to_text(root), relative, status.st_size, status.st_mtime_ns, found_at, image)
 
 
+def from_row(row: Row) -> File:
+    """The file that ``stored_files`` gave this row for."""
+    return File(*(row[name] for name in ("path", "root", "relative", "size", "modified_ns", "found_at", "image")))
+
+
 def stored_files(graph: Graph, paths: Sequence[str]) -> dict[str, Row]:
     return {row["path"]: row for row in graph.read(FILES["stored"], paths=list(paths))}
 
 
-def link(run: Run, files: Sequence[File]) -> bool:
-    """Point files at their photos. Returns whether anything changed."""
+def link(run: Run, files: Sequence[File], change: int) -> bool:
+    """Point files at their photos, and give those the files' descriptions. Returns whether anything changed."""
     before = {row["path"]: row for row in run(FILES["stored"], paths=[file.path for file in files])}
     changed = {
-        file.path: asdict(file)
+        file.path: file
         for file in files
         if (row := before.get(file.path)) is None
         or (row["image"], row["size"], row["modified_ns"], row["offline"])
         != (file.image, file.size, file.modified_ns, False)
+        or file.sidecars not in (None, row["sidecars"])
     }
     if changed:
-        run(FILES["unlink"], paths=[path for path in changed if path in before])
-        run(FILES["link"], rows=list(changed.values()))
+        run(FILES["unlink"], paths=[path for path in changed if path in before], change=change)
+        run(FILES["link"], rows=[vars(file) | {"description": None} for file in changed.values()], change=change)
+        _describe(run, list(changed.values()), before)
     return bool(changed)
+
+
+def _describe(run: Run, files: list[File], before: dict[str, Row]) -> None:
+    """Copies differ only by their sidecars, so one that never had any does not undo what another's say."""
+    stored = {row["id"]: row for row in run(FILES["descriptions"], ids=list({file.image for file in files}))}
+    latest = {
+        file.image: file.description.properties()
+        for file in sorted(files, key=lambda file: bool(file.sidecars))
+        if file.description
+        and file.image in stored
+        and (file.sidecars or before.get(file.path, {}).get("sidecars") or not stored[file.image]["with_sidecars"])
+    }
+    if rows := [{"id": id, **said} for id, said in latest.items() if stored[id] | said != stored[id]]:
+        run(FILES["describe"], rows=rows)
 
 
 def count_online(graph: Graph, folder: str) -> int:
@@ -77,7 +103,12 @@ def online_paths(graph: Graph, folder: str) -> Iterator[list[str]]:
 
 
 def set_offline(graph: Graph, paths: list[str]) -> None:
-    graph.write_in_turn(lambda run: run(FILES["set_offline"], paths=paths))
+    def mark(run: Run) -> None:
+        change = run(STORE["lock"])[0]["changes"] + 1
+        run(FILES["set_offline"], paths=paths, change=change)
+        run(STORE["count_change"], change=change)
+
+    graph.write_in_turn(mark)
 
 
 def copies(graph: Graph, ids: Sequence[str]) -> dict[str, list[Row]]:

@@ -87,7 +87,7 @@ def write_batch(
         if changed and enrich:
             enrich(run, [record.scene.id for record in changed])
         new_features = _write_features(run, latest, change)
-        relinked = link(run, files)
+        relinked = link(run, files, change)
         if changed or new_features or relinked:
             run(STORE["count_change"], change=change)
         return len(changed)
@@ -138,7 +138,7 @@ def _rows(record: Record) -> Iterator[tuple[str, dict[str, Any]]]:
         concept = concept_id(label.name)
         return {"key": subject + concept, "subject": subject, "concept": concept, **label.model_dump()}
 
-    image = scene.model_dump(mode="json", include={"id", "width", "height", "taken_at", "latitude", "longitude"})
+    image = scene.properties() | scene.model_dump(include={"id", "width", "height"})
     image |= {"path": scene.path or None, "origin": "imported" if record.imported else "seen"}
     yield "images", {**image, "digest": record.digest, "recipe": record.recipe, "enriched": None}
     yield from (("depictions", labelled(scene.id, label)) for label in scene.depicts)
