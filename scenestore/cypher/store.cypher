@@ -27,8 +27,9 @@ RETURN store.facts AS facts;
 // name: record_own_sources
 MATCH (head:Concept)-[fact]->(:Concept)
 WHERE fact.source IN ['starter', 'vocabulary']
-WITH fact.source AS source, count(fact) AS facts, collect(DISTINCT head.id) AS heads
-CREATE (:Source {name: source, facts: facts})
+WITH fact.source AS source, count(fact) AS facts, collect(DISTINCT head.id) AS heads,
+     collect(DISTINCT type(fact)) AS relations
+CREATE (:Source {name: source, facts: facts, relations: relations})
 CREATE (:Heads {source: source, ids: heads});
 
 // name: reach_format_2

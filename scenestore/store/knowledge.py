@@ -2,13 +2,14 @@
 
 import hashlib
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from scenestore.cypher import statements
 from scenestore.store.connection import Graph, Run
+from scenestore.store.facts import FACTS, TRUSTED, Batch, Edge, FactWriter
 from scenestore.store.schema import STORE, state
+from scenestore.store.sources import drop_some
 from scenestore.vocabulary import DATA, Vocabulary, concept_id, plain
 
 KNOWLEDGE = statements("knowledge")
@@ -33,31 +34,34 @@ def install_knowledge(graph: Graph, vocabulary: Vocabulary) -> None:
     hierarchy = [
         Fact(name, "IS_A", parent, "vocabulary") for name, word in vocabulary.words.items() for parent in word.parents
     ]
-    version = hashlib.sha256(STARTER.read_bytes() + repr(hierarchy).encode()).hexdigest()[:16]
+    digests = [hashlib.sha256(data).hexdigest()[:16] for data in (STARTER.read_bytes(), repr(hierarchy).encode())]
+    version = " ".join(digests)
 
     def replace(run: Run) -> None:
-        store = run(STORE["lock"])[0]
-        if store["knowledge"] == version:
+        stored = run(STORE["lock"])[0]["knowledge"] or ""
+        if stored == version:
             return
-        facts = [*starter_facts(), *hierarchy]
-        for source in OWN_SOURCES:
-            for statement in ("drop_facts", "drop_heads", "drop_source"):
-                run(KNOWLEDGE[statement], source=source)
-            heads = [concept_id(fact.head) for fact in facts if fact.source == source]
-            run(KNOWLEDGE["record"], source=source, facts=len(heads), heads=sorted(set(heads)))
-        ensure_concepts(run, (name for fact in facts for name in (fact.head, fact.tail)))
-        by_type = defaultdict(list)
-        for fact in facts:
-            head, tail = concept_id(fact.head), concept_id(fact.tail)
-            key = f"{head} {fact.relation} {tail} {fact.source}"
-            by_type[fact.relation].append({"head": head, "tail": tail, "key": key, "source": fact.source})
-        for relation, rows in by_type.items():
-            run(KNOWLEDGE["facts"].replace(":RELATION", f":{relation}"), rows=rows)
+        for source, facts, digest in zip(OWN_SOURCES, (starter_facts(), hierarchy), digests, strict=True):
+            if digest not in stored:
+                _replace(run, source, facts)
         run(KNOWLEDGE["set_version"], version=version)
         run(STORE["count_fact_change"])
 
     if state(graph)["knowledge"] != version:
         graph.write_in_turn(replace)
+
+
+def _replace(run: Run, source: str, facts: Iterable[Fact]) -> None:
+    ends: set[str] = set()
+    while (dropped := drop_some(run, source)) is not None:
+        ends.update(id for edge in dropped for id in edge.values())
+    edges = [
+        Edge(concept_id(head), plain(head), relation, concept_id(tail), plain(tail), source)
+        for head, relation, tail, _ in facts
+    ]
+    batch = Batch(edges, [TRUSTED] * len(edges))
+    FactWriter().add(run, batch)
+    run(FACTS["drop_unused_concepts"], ids=list(ends - batch.names.keys()))
 
 
 def starter_facts() -> Iterator[Fact]:

@@ -1,0 +1,1 @@
+"""Files of facts -> edges between concepts."""

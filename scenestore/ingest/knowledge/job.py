@@ -1,0 +1,151 @@
+"""Imports one file: a thread reads and weighs the next batch while the engine writes this one."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scenestore.errors import InputError
+from scenestore.ingest.knowledge.edges import EdgeMaker, Options, source_name
+from scenestore.ingest.knowledge.lines import Failure, Lines
+from scenestore.ingest.knowledge.readers import find_layout, rows
+from scenestore.paths import to_text
+from scenestore.reasoning.language import Language
+from scenestore.store.connection import Graph
+from scenestore.store.facts import FACTS, TRUSTED, Batch, Edge, FactWriter
+from scenestore.store.sources import sources
+
+Weigher = Callable[[Sequence[str], Sequence[str], Sequence[str]], NDArray[np.float32]]
+
+ROWS_A_BATCH = 20_000
+CHARACTERS_A_BATCH = 5_000_000
+HIGHEST_WEIGHED = 0.99
+FAILURES_KEPT = 1000
+# Without a pause, the writer would wait 5 ms for the interpreter after each of the engine's answers.
+ROWS_BETWEEN_PAUSES = 64
+
+
+@dataclass
+class ImportReport:
+    """Counts of rows: ``found`` is the sum of the other four. ``failures`` holds the first 1,000 that failed."""
+
+    path: str
+    found: int = 0
+    added: int = 0
+    unchanged: int = 0
+    filtered: int = 0
+    failed: int = 0
+    failures: list[Failure] = field(default_factory=list)
+    # Why the file was refused, or could not be read to its end.
+    error: str | None = None
+
+
+@dataclass
+class _Part:
+    """The rows up to ``line``. ``lines`` has the line of each edge."""
+
+    line: int = 0
+    found: int = 0
+    filtered: int = 0
+    failures: list[Failure] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    error: InputError | None = None
+
+
+class Import:
+    def __init__(self, graph: Graph, lines: Lines, options: Options, language: Language, weigh: Weigher) -> None:
+        self._graph, self._lines, self._weigh = graph, lines, weigh
+        self._layout = find_layout(lines)
+        self._trust = options.trust or self._layout.is_table
+        source = _stem(lines.path)
+        if self._layout.is_table and not options.name:
+            try:
+                source_name(source)
+            except ValueError as error:
+                raise InputError(f"Cannot import {lines.name}: {error}.") from error
+        types = (relation for known in sources(graph) for relation in known.relations)
+        self._edges = EdgeMaker(options, source, types, language)
+        with lines.path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256")
+        digest.update(repr((options, source, lines.limit)).encode())
+        self._id = digest.hexdigest()[:32]
+
+    def run(
+        self, report: ImportReport, progress: Callable[[int, int], None], on_failure: Callable[[Failure], None]
+    ) -> None:
+        """Store the file, from where an earlier run of the same import stopped, and count its rows in ``report``."""
+        graph, writer = self._graph, FactWriter()
+        stored = graph.write_in_turn(lambda run: run(FACTS["start_import"], id=self._id))[0]["line"]
+        batches = ((part, self._weighed(part.edges), self._lines.share) for part in self._parts(stored))
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(next, batches, None)
+            while ready := coming.result():
+                coming = reader.submit(next, batches, None)
+                part, batch, share = ready
+                added = 0
+                if part.edges:
+                    step = {"id": self._id, "after": stored, "line": part.line}
+                    changed = writer.write(graph, batch, lambda run, step=step: run(FACTS["advance_import"], **step))
+                    added, stored = len(set(compress(part.lines, changed.tolist()))), part.line
+                _count(report, part, added)
+                for failure in part.failures:
+                    on_failure(failure)
+                progress(report.found, round(report.found / share))
+                error = part.error
+        graph.write_in_turn(lambda run: run(FACTS["end_import"], id=self._id))
+        if error:
+            raise error
+
+    def _parts(self, stored: int) -> Iterator[_Part]:
+        """Rows up to the line ``stored`` are counted, but not written again."""
+        lines, part = self._lines, _Part()
+        full = lines.characters + CHARACTERS_A_BATCH
+        try:
+            for row in rows(lines, self._layout):
+                part.line = row[0]
+                part.found += 1
+                try:
+                    if isinstance(row, Failure):
+                        part.failures.append(row)
+                    elif not (edges := row[1] and self._edges(row[1])):
+                        part.filtered += 1
+                    elif part.line > stored:
+                        part.edges += edges
+                        part.lines += [part.line] * len(edges)
+                except ValueError as error:
+                    part.failures.append(Failure(part.line, str(error)))
+                if not part.found % ROWS_BETWEEN_PAUSES:
+                    time.sleep(0)
+                if part.found == ROWS_A_BATCH or lines.characters >= full:
+                    yield part
+                    part, full = _Part(), lines.characters + CHARACTERS_A_BATCH
+        except InputError as error:
+            part.error = error
+        yield part
+
+    def _weighed(self, edges: list[Edge]) -> Batch:
+        if self._trust or not edges:
+            return Batch(edges, [TRUSTED] * len(edges))
+        _, heads, relations, _, tails, *_ = zip(*edges, strict=True)
+        weights = self._weigh(heads, relations, tails).astype(float)
+        return Batch(edges, weights.clip(0, HIGHEST_WEIGHED).round(3).tolist())
+
+
+def _count(report: ImportReport, part: _Part, added: int) -> None:
+    report.found += part.found
+    report.added += added
+    report.unchanged += part.found - added - part.filtered - len(part.failures)
+    report.filtered += part.filtered
+    report.failed += len(part.failures)
+    report.failures += part.failures[: FAILURES_KEPT - len(report.failures)]
+
+
+def _stem(path: Path) -> str:
+    return to_text(Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem)
