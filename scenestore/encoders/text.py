@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import cache, cached_property
 from pathlib import Path
@@ -30,6 +30,30 @@ def _shipped_vectors() -> dict[str, Any]:
     return load_file(SHIPPED) if SHIPPED.exists() else {}
 
 
+def photo_prompt(phrase: str) -> str:
+    return f"a photo of {phrase}." if phrase.startswith(("a ", "an ", "people ")) else f"a photo of a {phrase}."
+
+
+def _run_batches(run: OpenVinoRunner, tokens: Sequence[list[int]], size: int) -> Iterator[tuple[int, Floats]]:
+    """Each text's index and output. Texts of one length go together, so none needs padding or a mask."""
+    by_length = defaultdict(list)
+    for index, ids in enumerate(tokens):
+        by_length[len(ids)].append(index)
+    for group in by_length.values():
+        for start in range(0, len(group), size):
+            batch = group[start : start + size]
+            yield from zip(batch, run(np.array([tokens[index] for index in batch]))[0], strict=True)
+
+
+def _fast_tokenizer(folder: Path, length: int) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.enable_truncation(length)
+    tokenizer.no_padding()
+    return tokenizer
+
+
 class TextEncoder:
     """Call it for words that recur, whose vectors are kept on disk; use ``encode`` for a user's question."""
 
@@ -48,16 +72,7 @@ class TextEncoder:
         with self._lock:
             tokenise, run = self._model
         tokens = list(map(tokenise, texts))
-        # Texts of one length go together, so none needs padding or a mask.
-        by_length = defaultdict(list)
-        vectors: dict[int, Floats] = {}
-        for index, ids in enumerate(tokens):
-            by_length[len(ids)].append(index)
-        size = BATCH if 0 in self.tower.free_axes else 1
-        for group in by_length.values():
-            for start in range(0, len(group), size):
-                batch = group[start : start + size]
-                vectors.update(zip(batch, run(np.array([tokens[index] for index in batch]))[0], strict=True))
+        vectors = dict(_run_batches(run, tokens, BATCH if 0 in self.tower.free_axes else 1))
         return np.stack([vectors[index] for index in range(len(texts))])
 
     def key(self, text: str) -> str:
@@ -69,11 +84,7 @@ class TextEncoder:
         return self._tokeniser(folder, self.tower.shape[1]), OpenVinoRunner(folder)
 
     def _tokeniser(self, folder: Path, length: int) -> Tokenise:
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        tokenizer.enable_truncation(length)
-        tokenizer.no_padding()
+        tokenizer = _fast_tokenizer(folder, length)
         return lambda text: tokenizer.encode(text).ids
 
     def _recall(self, texts: list[str]) -> None:
@@ -100,6 +111,29 @@ class LabelEncoder(TextEncoder):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(Tower("LabelText", settings.label_model, (2, 128), (0, 1)), settings.cache)
+
+
+class WordEncoder:
+    """A vector for each word of a sentence, in its context: the mean of the word's tokens."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._tower, self._cache = Tower("WordText", settings.label_model, (2, 128), (0, 1)), settings.cache
+        self._lock = threading.Lock()
+
+    def __call__(self, sentences: Sequence[Sequence[str]]) -> Iterator[tuple[int, Floats]]:
+        """Each sentence's index and its vectors ``[words, D]``, in no fixed order."""
+        with self._lock:
+            tokenizer, run = self._model
+        encodings = [tokenizer.encode(list(words), is_pretokenized=True) for words in sentences]
+        for index, vectors in _run_batches(run, [encoding.ids for encoding in encodings], BATCH):
+            owners = np.array([-1 if word is None else word for word in encodings[index].word_ids])
+            shares = (np.arange(len(sentences[index]))[:, None] == owners).astype(np.float32)
+            yield index, shares @ vectors / np.maximum(shares.sum(axis=1, keepdims=True), 1)
+
+    @cached_property
+    def _model(self) -> tuple[Any, OpenVinoRunner]:
+        folder = self._tower.exported(self._cache)
+        return _fast_tokenizer(folder, self._tower.shape[1]), OpenVinoRunner(folder)
 
 
 class RegionTextEncoder(TextEncoder):

@@ -173,6 +173,19 @@ class LabelText(nn.Module):
         return (normalize(self.text(tokens).last_hidden_state.mean(dim=1), dim=-1),)
 
 
+class WordText(nn.Module):
+    """The lower half of a sentence-transformers model: unpadded tokens ``[B, T]`` to a vector each, ``[B, T, D]``."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__()
+        self.text: Any = transformers.AutoModel.from_pretrained(folder)
+        # The upper layers were trained to serve a mean over the sentence, and would double the time.
+        self.text.encoder.layer = self.text.encoder.layer[: len(self.text.encoder.layer) // 2]
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor]:
+        return (self.text(tokens).last_hidden_state,)
+
+
 def build(tower: str, folder: str) -> nn.Module:
     """The tower of that name, with the weights in ``folder``."""
     transformers.logging.set_verbosity_error()

@@ -68,14 +68,23 @@ class Wanted:
         kinds = {kind for name in self.names for kind in (name, *shipped().ancestors(name))}
         told = [f"{'who' if 'person' in kinds else 'that'} {_listed(clauses)}"] if clauses else []
         told += [f"that {link._as_link(self._many)}" for link in self.links if link.backwards]
-        return " ".join(filter(None, [noun, _listed(told) or self.trait]))
+        return " ".join(filter(None, [noun, _listed(told) or self._said_trait()]))
+
+    def _said_trait(self) -> str:
+        first = self.trait.partition(" ")[0]
+        if set(self.trait.split()) <= set(self.attributes):
+            return ""
+        is_verb = first in ("can", "could", "is", "are", "has", "have") or (first.endswith("s") and " " in self.trait)
+        return f"that {self.trait}" if is_verb else self.trait
 
     def _spelled(self, name: str) -> str:
         return pluralize(name) if self._many and name not in grammar()["uncounted"] else name
 
     def _as_link(self, many: bool) -> str:
         """ "is not wearing a helmet", or backwards "a man is riding"."""
-        predicates = " or ".join(word for word in self.predicates if word != "has")
+        # "With" and "in" stand beside "wearing" only for graphs that spell it so.
+        ways = [word for word in self.predicates if word not in ("with", "in") or word == self.predicates[0]]
+        predicates = "" if "has" in ways else " or ".join(ways)
         if self.backwards:
             verb = f"{'are' if self._many else 'is'} {predicates}" if predicates else "have" if self._many else "has"
             return f"{self._phrase(self.negated)} {verb}"

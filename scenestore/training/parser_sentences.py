@@ -1,0 +1,152 @@
+"""Makes tagged searches from the grammar in ``data/sentences.toml``."""
+
+import csv
+import random
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import simplemma
+from inflection import pluralize
+
+from scenestore.reasoning.ontology import Ontology
+from scenestore.reasoning.parsing.spelling import split
+from scenestore.reasoning.parsing.tagger import Tag
+from scenestore.reasoning.query import grammar
+from scenestore.vocabulary import DATA, Vocabulary, attribute_spellings, read_text, shipped
+
+LONGEST_SENTENCE = 26
+_RULE, _CHOICE, _WEIGHT = re.compile(r"<(\w+)>"), re.compile(r"\{([^{}]*)\}"), re.compile(r"(?:(\d+)\*)?(.*)", re.S)
+
+
+class Tagged(NamedTuple):
+    words: tuple[str, ...]
+    tags: tuple[Tag, ...]
+
+    def spans(self, *tags: Tag) -> Iterator[tuple[int, int]]:
+        """The start and end of each run of words that starts with the first of ``tags`` and goes on with the last."""
+        end = 0
+        for start, tag in enumerate(self.tags):
+            if tag == tags[0] and start >= end:
+                end = next((at for at in range(start + 1, len(self.tags)) if self.tags[at] != tags[-1]), len(self.tags))
+                yield start, end
+
+
+def generate(vocabulary: Vocabulary, ontology: Ontology, real: Iterable[Tagged], seed: int) -> Iterator[Tagged]:
+    """Sentences without end. ``real`` ones lend them nouns, adjectives and predicates that no word list has."""
+    chance = random.Random(seed)
+    rules = _listed_words(vocabulary, ontology) | _fact_words() | _real_words(real)
+    rules["any_nonsense"] = [_nonsense(chance) for _ in range(1000)]
+    for name, choices in tomllib.loads(read_text(DATA / "sentences.toml")).items():
+        weighted = (_WEIGHT.findall(choice.strip())[0] for choice in choices.split("|"))
+        rules[name] = [choice for weight, choice in weighted for _ in range(int(weight or 1))]
+
+    def expand(text: str) -> str:
+        while "{" in text:
+            text = _CHOICE.sub(lambda found: chance.choice(found[1].split("/")), text)
+        return _RULE.sub(lambda found: expand(chance.choice(rules[found[1]])), text)
+
+    while True:
+        sentence = _tagged(re.sub(r"\ba(?=\s+(\[\w+ +)?[aeiou])", "an", expand("<sentence>")))
+        if 0 < len(sentence.words) <= LONGEST_SENTENCE:
+            yield sentence
+
+
+def _tagged(text: str) -> Tagged:
+    words: list[str] = []
+    tags: list[Tag] = []
+    opened: list[Tag] = []
+    for token in re.findall(r"\[\w+|\]|[^\s\[\]]+", text):
+        if token.startswith("["):
+            opened.append(Tag[token[1:]])
+            start = len(words)
+        elif token == "]":
+            opened.pop()
+        else:
+            tag = opened[0] if opened else Tag.SKIP
+            tags.append(Tag.MORE if tag == Tag.THING and len(words) > start else tag)
+            words.append(token)
+    return Tagged(tuple(words), tuple(tags))
+
+
+def _listed_words(vocabulary: Vocabulary, ontology: Ontology) -> dict[str, list[str]]:
+    def spelled(names: Iterable[str]) -> list[str]:
+        return [spelling for name in names for spelling in (name, *vocabulary.words[name].synonyms)]
+
+    groups = [name for name, word in vocabulary.words.items() if not word.phrase]
+    lists = {
+        ("any_name", "any_names"): spelled(vocabulary.words),
+        ("any_group", "any_groups"): [name for name in groups if "person" not in vocabulary.ancestors(name)],
+        ("any_person", "any_people"): spelled(vocabulary.kinds("person")[1:]),
+        ("any_animal", "any_animals"): spelled(vocabulary.kinds("animal")),
+    }
+    rules = {one: words for (one, _), words in lists.items()}
+    for (_, many), words in lists.items():
+        rules[many] = [word if word in grammar()["uncounted"] else pluralize(word) for word in words]
+    depictions = shipped("depictions")
+    return rules | {
+        "any_garment": spelled(vocabulary.kinds("clothing")),
+        "any_attribute": [spelling for spelling in attribute_spellings() if spelling != "on fire"],
+        "any_predicate": [
+            spelling
+            for name in ontology.predicates
+            for spelling in (name, name, *ontology.spellings(name))
+            if spelling not in ("with", "of", "has", "looking")
+        ],
+        **{
+            f"any_{kind}": [name for name in depictions.kinds(kind) if depictions.words[name].phrase]
+            for kind in ("place", "event")
+        },
+    }
+
+
+def _fact_words() -> dict[str, list[str]]:
+    ends, starts = defaultdict(list), set()
+    for row in csv.DictReader(read_text(DATA / "starter.tsv").splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE):
+        ends[row["relation"].removeprefix("/r/")].append(" ".join(split(row["node2;label"])))
+        starts.add(row["node1;label"])
+    uses = [use for use in ends["UsedFor"] if use.split()[0].endswith("ing")]
+    acts = [[_infinitive(verb), *others] for verb, *others in map(str.split, ends["CapableOf"] + uses)]
+    return {
+        "any_use": uses,
+        "any_act": [" ".join(act) for act in acts],
+        "any_acts": [" ".join([pluralize(verb), *others]) for verb, *others in acts if verb not in ("be", "have")],
+        "any_part": ends["HasA"],
+        "any_property": [word for word in ends["HasProperty"] if word not in attribute_spellings()],
+        "any_outcome": sorted(end for end in set(ends["Causes"]) if len(end.split()) < 3 and not shipped().find(end)),
+    }
+
+
+def _infinitive(verb: str) -> str:
+    """The lemmatiser leaves alone the gerunds that are nouns too, but not their past tenses."""
+    if not verb.endswith("ing") or len(verb) < len("using"):
+        return verb
+    for form in (verb, verb[:-3] + "ed", verb[:-3] + "es", verb[:-4] + "s"):
+        if (lemma := simplemma.lemmatize(form, lang="en")) != form:
+            return lemma
+    return verb[:-3]
+
+
+def _real_words(real: Iterable[Tagged]) -> dict[str, list[str]]:
+    nouns, adjectives, relations = {"thing"}, {"plain"}, {"on"}
+    for sentence in real:
+        for found, tags in ((nouns, (Tag.THING, Tag.MORE)), (adjectives, (Tag.BEFORE,)), (relations, (Tag.LINK,))):
+            spans = (sentence.words[start:end] for start, end in sentence.spans(*tags))
+            found.update(
+                " ".join(words)
+                for words in spans
+                if (found is not adjectives or len(words) == 1) and all(simplemma.is_known(w, "en") for w in words)
+            )
+    return {
+        "any_noun": sorted(nouns),
+        "any_nouns": sorted(map(pluralize, nouns)),
+        "any_adjective": sorted(adjectives),
+        "any_relation": sorted(relations),
+    }
+
+
+def _nonsense(chance: random.Random) -> str:
+    syllables = (chance.choice("bdfgklmnprstvz") + chance.choice("aeiou") for _ in range(chance.randint(1, 3)))
+    return "".join(syllables) + chance.choice("bklmnprtx")
