@@ -1,0 +1,37 @@
+// name: changed
+MATCH (image:Image)
+WHERE image.change > $after
+RETURN image.id AS id;
+
+// name: all
+MATCH (image:Image)
+RETURN image.id AS id;
+
+// name: photos
+UNWIND $ids AS id
+MATCH (image:Image {id: id})
+OPTIONAL MATCH (file:File)-[:COPY_OF]->(image)
+RETURN id, image.taken_at AS taken_at, image.latitude AS latitude, image.longitude AS longitude,
+       image.caption AS caption, image.keywords AS keywords, image.place AS place, image.path AS path,
+       collect([file.path, file.offline]) AS files;
+
+// name: any_position
+// Photos that the first release stored have a position but no change, so the first look cannot use the index.
+MATCH (image:Image)
+WHERE image.latitude IS NOT NULL
+RETURN image.id AS id LIMIT 1;
+
+// name: new_position
+MATCH (image:Image)
+WHERE image.change > $after AND image.latitude IS NOT NULL
+RETURN image.id AS id LIMIT 1;
+
+// name: any_text
+MATCH (image:Image)
+WHERE coalesce(image.caption, image.keywords, image.place) IS NOT NULL
+RETURN image.id AS id LIMIT 1;
+
+// name: new_text
+MATCH (image:Image)
+WHERE image.change > $after AND coalesce(image.caption, image.keywords, image.place) IS NOT NULL
+RETURN image.id AS id LIMIT 1;
