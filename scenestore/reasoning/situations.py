@@ -1,66 +1,86 @@
-"""Answers a question that names nothing visible. Knowledge proposes situations, and the pixels decide."""
+"""Sets the situations that knowledge proposes against each photo: the pixels decide."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from scenestore.encoders.text import TextEncoder
 from scenestore.features import Floats
+from scenestore.reasoning.chances import sigmoid
 from scenestore.reasoning.evidence import Fact
-from scenestore.reasoning.matching import SEARCH, chain
-from scenestore.store.connection import Graph
-from scenestore.vocabulary import concept_id, lemmas
+from scenestore.store.vectors import Photos
 
-# A situation must fit a photo about this well, as a cosine, and better than its look-alikes do.
-# These are first settings, like those for descriptions in ``search``; they are not fitted.
-FIT, FIT_SHARPNESS = 0.105, 110
-LEAD, LEAD_SHARPNESS = 0.0, 150
-# What is left of a cause that works through another.
-INDIRECT = 0.8
+# A logistic fit to 65 photos of danger among everyday ones; docs/walker.md has its cross-validation. The log odds
+# rise with the situation's cosine, with its lead over its look-alikes, and with the photo's lean: its cosine with
+# what all the goal's situations have in common and their look-alikes lack.
+FIT, LEAD, LEAN, BIAS = 57, 52, 24, -10.28
+# Beyond this, a lead shows only that the look-alikes have nothing to do with the photo.
+MOST_LEAD = 0.02
+# A situation that fits speaks for its own things, so a faint box is enough, and none at all is no proof.
+FAINT_BOX, UNSEEN = 0.25, 0.1
+# More photos than this are first ranked by a few directions of the prompts. It is three times the longest list.
+SHORTLIST, DIRECTIONS = 3000, 15
 
 
-@dataclass(frozen=True)
-class Situation:
+class Situation(NamedTuple):
     name: str
     goal: str
     harmless: list[str]
+    # Words that the photo must show.
     needed: list[str]
+    # The chain from the situation to the goal, and the chance that it is one that was asked about.
     facts: tuple[Fact, ...]
+    chance: float = 1.0
 
 
 def situation_prompt(name: str) -> str:
     return f"a photo of {name}."
 
 
-def find_situations(graph: Graph, phrases: list[str]) -> list[Situation]:
-    """The situations that lead to the first of ``phrases`` that has any, each by its shortest path."""
-    concepts = [concept_id(form) for phrase in phrases if phrase for form in (phrase, lemmas(phrase))]
-    rows = graph.read(SEARCH["situations"], concepts=list(dict.fromkeys(concepts)))
-    asked = min((row["asked"] for row in rows), key=concepts.index, default=None)
-    found: dict[str, Situation] = {}
-    for row in sorted(rows, key=lambda row: (len(row["keys"]), row["keys"])):
-        if row["asked"] == asked:
-            goal, *_, name = row["names"]
-            facts = chain(row["names"], "causes", row["keys"])
-            found.setdefault(name, Situation(name, goal, sorted(row["harmless"]), sorted(row["needed"]), facts))
-    return list(found.values())
+def judge(
+    found: list[Situation], photos: Photos, presence: Callable[[str], Floats], embed: TextEncoder
+) -> tuple[Floats, NDArray[np.intp]]:
+    """Each photo's chance of showing one of the situations, and the index of its likeliest.
+
+    ``presence`` gives each photo's chance of showing a word. A photo with no vector, or off the shortlist, gets 0.
+    """
+    chances, best = np.zeros(len(photos.ids), np.float32), np.zeros(len(photos.ids), np.intp)
+    if not found or not len(photos.rows):
+        return chances, best
+    names = list(dict.fromkeys(name for one in found for name in one.harmless))
+    own, harmless = (embed([*map(situation_prompt, some)]) for some in ([one.name for one in found], names))
+    rivals = [[names.index(name) for name in one.harmless] for one in found]
+    lean = (own - [harmless[columns].mean(axis=0) for columns in rivals]).mean(axis=0)
+    lean /= np.linalg.norm(lean).clip(1e-6)
+    shown = {
+        word: np.maximum(presence(word)[: len(photos.rows)] ** FAINT_BOX, UNSEEN)
+        for word in {word for one in found for word in one.needed}
+    }
+
+    places = _shortlist(found, photos, own, lean, shown)
+    vectors = photos.vectors[photos.rows[places]].T
+    fits, rival_fits = own @ vectors, harmless @ vectors
+    leads = fits - [rival_fits[columns].max(axis=0) for columns in rivals]
+    each = sigmoid(FIT * fits + LEAD * leads.clip(max=MOST_LEAD) + LEAN * (lean @ vectors) + BIAS)
+    for row, one in zip(each, found, strict=True):
+        row *= one.chance * np.prod([shown[word][places] for word in one.needed], axis=0)
+    chances[places], best[places] = each.max(axis=0), each.argmax(axis=0)
+    return chances, best
 
 
-def prompts(situations: list[Situation]) -> list[str]:
-    names = (name for situation in situations for name in (situation.name, *situation.harmless))
-    return list(dict.fromkeys(map(situation_prompt, names)))
-
-
-def chances(situations: list[Situation], similarities: Floats) -> Floats:
-    """``[photos, situations]``, from each photo's cosines with the situations' ``prompts``."""
-    column = {prompt: index for index, prompt in enumerate(prompts(situations))}
-    found = []
-    for situation in situations:
-        own = similarities[:, column[situation_prompt(situation.name)]]
-        rival = similarities[:, [column[situation_prompt(name)] for name in situation.harmless]].max(axis=1)
-        chance = sigmoid(FIT_SHARPNESS * (own - FIT)) * sigmoid(LEAD_SHARPNESS * (own - rival - LEAD))
-        found.append(chance * INDIRECT ** (len(situation.facts) - 1))
-    return np.stack(found, axis=1)
-
-
-def sigmoid(logits: Floats) -> Floats:
-    return 1 / (1 + np.exp(-logits.clip(-50, 50)))
+def _shortlist(
+    found: list[Situation], photos: Photos, own: Floats, lean: Floats, shown: dict[str, Floats]
+) -> NDArray[np.intp]:
+    """The places of the likeliest photos, from one narrow pass over the vectors."""
+    if len(photos.rows) <= SHORTLIST:
+        return np.arange(len(photos.rows))
+    loadings = np.linalg.eigh(own @ own.T)[1][:, -DIRECTIONS:]
+    cosines = photos.similarities(np.vstack([lean, loadings.T @ own]))[: len(photos.rows)].T
+    rough = np.full(len(photos.rows), -np.inf, np.float32)
+    for needed in {tuple(one.needed) for one in found}:
+        fit = (loadings[[tuple(one.needed) == needed for one in found]] @ cosines[1:]).max(axis=0)
+        chance = sigmoid(FIT * fit + LEAN * cosines[0] + BIAS) * np.prod([shown[word] for word in needed], axis=0)
+        rough = np.maximum(rough, chance)
+    return np.sort(np.argpartition(-rough, SHORTLIST)[:SHORTLIST])
