@@ -7,6 +7,7 @@ from scenestore.features import Floats
 from scenestore.reasoning.ontology import Ontology
 from scenestore.reasoning.parsing.assembly import Assembly
 from scenestore.reasoning.parsing.links import Links
+from scenestore.reasoning.parsing.nouns import Nouns
 from scenestore.reasoning.parsing.phrases import gather
 from scenestore.reasoning.parsing.spelling import Speller, split
 from scenestore.reasoning.parsing.tagger import SHIPPED, Mark, Marker, Tag, Tagger
@@ -34,9 +35,10 @@ class Parser:
         query.corrections = {word: meant for word, meant in zip(typed, words, strict=False) if word != meant}
         if words:
             marked = self._mark(words)
-            assembly = Assembly(query, words, self._vocabulary, self._links)
-            assembly.add(gather(words, _whole_names(self.tag(words, marked), marked)))
-            assembly.leave(typed[MOST_WORDS:])
+            tags = _whole_spans(self.tag(words, marked), marked)
+            nouns = Nouns(self._vocabulary, self._links, query.rest)
+            Assembly(query, words, nouns, self._links).add(gather(words, tags))
+            nouns.leave(typed[MOST_WORDS:])
         # The "anything" of "could anything catch fire?" asks for nothing by itself.
         query.things = [thing for thing in query.things if thing not in (Wanted([]), Wanted([], negated=True))]
         query.depicts, query.rest = list(dict.fromkeys(query.depicts)), list(dict.fromkeys(query.rest))
@@ -47,10 +49,14 @@ class Parser:
         return [Tag(best) for best in self._tagger(vectors, marked).argmax(axis=1)]
 
 
-def _whole_names(tags: list[Tag], marked: Floats) -> list[Tag]:
-    """A listed name of several words is one thing, whatever its first word is: "hot dog", "wine glass"."""
+def _whole_spans(tags: list[Tag], marked: Floats) -> list[Tag]:
+    """The network tags each word by itself, and may cut a listed name, a trait or a goal in two."""
     naming = (Tag.THING, Tag.MORE, Tag.BEFORE)
     for at in range(1, len(tags)):
         if marked[at, Mark.LATER_IN_NAME] and tags[at - 1] in naming and tags[at] in naming[:2]:
             tags[at - 1 : at + 1] = [Tag.THING if tags[at - 1] == Tag.BEFORE else tags[at - 1], Tag.MORE]
+        elif tags[at - 1] == Tag.TRAIT and tags[at] in (*naming, Tag.REST, Tag.GOAL):
+            tags[at] = Tag.TRAIT
+        elif tags[at - 1] in (Tag.TRAIT, Tag.GOAL) and tags[at] == Tag.SKIP and tags[at - 1] in tags[at : at + 3]:
+            tags[at] = tags[at - 1]
     return tags

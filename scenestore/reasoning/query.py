@@ -72,8 +72,8 @@ class Wanted:
 
     def _said_trait(self) -> str:
         first = self.trait.partition(" ")[0]
-        if set(self.trait.split()) <= set(self.attributes):
-            return ""
+        if self.names and first == self.trait != "":
+            return f"that is {self.trait}"
         is_verb = first in ("can", "could", "is", "are", "has", "have") or (first.endswith("s") and " " in self.trait)
         return f"that {self.trait}" if is_verb else self.trait
 
@@ -81,9 +81,11 @@ class Wanted:
         return pluralize(name) if self._many and name not in grammar()["uncounted"] else name
 
     def _as_link(self, many: bool) -> str:
-        """ "is not wearing a helmet", or backwards "a man is riding"."""
-        # "With" and "in" stand beside "wearing" only for graphs that spell it so.
-        ways = [word for word in self.predicates if word not in ("with", "in") or word == self.predicates[0]]
+        """Words like "is not wearing a helmet", or backwards "a man is riding"."""
+        # The "in" beside "wearing" or "swimming in" is there for graphs that have no better word.
+        first, *others = self.predicates
+        spare = {"with", *first.split(), *["in"] * (first == "wearing")}
+        ways = [first, *(word for word in others if word not in spare and not first.endswith(f" {word}"))]
         predicates = "" if "has" in ways else " or ".join(ways)
         if self.backwards:
             verb = f"{'are' if self._many else 'is'} {predicates}" if predicates else "have" if self._many else "has"

@@ -22,8 +22,8 @@ from scenestore.training.parser_phrases import read_records, tag_record
 from scenestore.training.parser_sentences import Tagged, generate
 from scenestore.vocabulary import Vocabulary
 
-EPOCHS = 4
-SENTENCES = 60_000
+EPOCHS = 5
+SENTENCES = 100_000
 # Real phrases are short and much alike, so they get at most this share of the sentences.
 REAL_SHARE = 0.2
 BATCH = 64

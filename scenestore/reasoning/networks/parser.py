@@ -1,4 +1,4 @@
-"""The tagger that reads searches, as it is trained. ``reasoning.parsing.tagger`` runs the same weights at search time."""
+"""The tagger that reads searches, as it is trained. ``parsing.tagger`` runs the same weights at search time."""
 
 from torch import Tensor, nn
 

@@ -25,32 +25,37 @@ class Links:
         """Whether it is "something" or "a vehicle", whose kinds the knowledge can choose between."""
         words = self._vocabulary.words
         is_group = all(name in words and not words[name].phrase for name in thing.names)
-        return is_group and not self.is_a(thing, "person")
+        return is_group and not self.is_a(thing, "person", "body part")
 
     def predicates(self, words: Sequence[str], passive: bool) -> tuple[tuple[str, ...], list[str]]:
         """The predicates, any of which will do, and the verb if one of them leaves it out."""
         if passive:
             verb = " ".join([_gerund(words[0]), *words[1:-1]])
             return (self._ontology.spelling(verb) or verb,), []
-        verb = [] if words[0] in grammar()["prepositions"] or _position(words[:1]) else [words[0]]
+        verb = [] if words[0] in grammar()["prepositions"] else [words[0]]
         if position := _position(words):
-            return (position,), [word for word in verb if word not in grammar()["position_padding"]]
-        if known := self._ontology.spelling(" ".join(words)):
+            # Whatever is to the left stands, sits or hangs there, so the verb says little.
+            return (position,), []
+        if known := self._ontology.spelling(" ".join(words)) or self._ontology.spelling(" ".join([*words, "of"])):
             return (known,), []
         typed = " ".join([_gerund(words[0]) if verb and not words[0].endswith("ed") else words[0], *words[1:]])
         # The graph of a photo has no "swimming in", but it has "in".
         tail = self._ontology.spelling(" ".join(words[1:])) if verb else None
         if tail and tail in grammar()["spatial"]:
-            return (typed, tail), verb
+            known = self._ontology.spelling(f"{words[0]} {tail}")
+            return ((known,), []) if known else ((typed, tail), verb)
         return (typed,), []
 
     def knows(self, link: Wanted) -> bool:
-        return any(word in grammar()["positions"] or self._ontology.spelling(word) for word in link.predicates)
+        return self.is_position(link) or any(map(self._ontology.spelling, link.predicates))
+
+    def is_position(self, link: Wanted) -> bool:
+        return any(word in grammar()["positions"] for word in link.predicates)
 
     def is_spatial(self, link: Wanted) -> bool:
         """Whether the link says where its subject is, as "on" and "riding" do."""
         implied = (broad for word in link.predicates for broad in (word, *self._ontology.broader(word)))
-        return any(word in grammar()["spatial"] or word in grammar()["positions"] for word in implied)
+        return self.is_position(link) or any(word in grammar()["spatial"] for word in implied)
 
     def fitting(self, subject: Wanted, predicates: Sequence[str], end: Wanted) -> tuple[str, ...]:
         """The predicates that the ontology's domains and ranges allow between two things."""
@@ -58,7 +63,7 @@ class Links:
         return tuple(word for word, fits in zip(predicates, allowed, strict=True) if fits)
 
     def possessing(self, owner: Wanted, thing: Wanted, held_too: bool) -> tuple[str, ...]:
-        """The ways in which ``owner`` would wear, have or hold ``thing``; none if it would only be in the same photo."""
+        """The ways in which ``owner`` would wear, have or hold ``thing``; none if it would only be nearby."""
         words = grammar()
         ways: tuple[str, ...] = ()
         is_named = any(name in self._vocabulary.words for name in thing.names)
@@ -74,20 +79,22 @@ class Links:
 
 
 def as_posture(word: str) -> str:
-    """ "Sits" gives "sitting"; a word that is no posture stays as it is."""
+    """Gives "sitting" for "sits"; a word that is no posture stays as it is."""
     return gerund if (gerund := _gerund(word)) in grammar()["postures"] else word
 
 
 def _position(words: Sequence[str]) -> str | None:
-    """ "Standing on the left side of" is "left of"."""
+    """Gives "left of" for "standing on the left side of"."""
     said = " ".join(word for word in words if word not in grammar()["position_padding"])
     verb, _, others = said.partition(" ")
     positions = grammar()["position_words"]
-    return positions.get(said) or (positions.get(others) if as_posture(verb) in grammar()["postures"] else None)
+    # Graphs have "jumping over" and "flying over" as predicates of their own.
+    is_posture = as_posture(verb) in grammar()["postures"] and others != "over"
+    return positions.get(said) or (positions.get(others) if is_posture else None)
 
 
 def _gerund(verb: str) -> str:
-    """ "Licks" and "licked" give "licking", which is how graphs spell predicates."""
+    """Gives "licking" for "licks" and "licked", which is how graphs spell predicates."""
     if verb.endswith("ing"):
         return verb
     if verb.endswith("ed") and not verb.endswith(("ied", "eed")) and lemmas(verb)[:-1] in verb[:-2]:

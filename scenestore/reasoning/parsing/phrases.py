@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from scenestore.reasoning.parsing.tagger import Tag
 from scenestore.reasoning.query import grammar
@@ -10,11 +11,12 @@ from scenestore.vocabulary import attribute_spellings
 
 # No photo has a thousand of anything, so a longer number is a year or a label.
 MOST_DIGITS = 3
+IN_NOUN_PHRASE = (Tag.SKIP, Tag.NOT, Tag.BEFORE, Tag.COUNT, Tag.THING, Tag.MORE)
 
 
 @dataclass
 class Phrase:
-    """ "but no two red cars" is one phrase: a THING with a joint, a negation, an amount and an attribute."""
+    """The words "and two red cars" are one phrase: a THING with a joint, an amount and an attribute."""
 
     # Where it starts and ends among the search's words, with all that leads up to it.
     start: int
@@ -34,6 +36,18 @@ class Phrase:
     def text(self) -> str:
         return " ".join(self.words)
 
+    @property
+    def is_verb(self) -> bool:
+        return self.tag == Tag.LINK and self.words[0] not in grammar()["prepositions"]
+
+    @property
+    def is_having(self) -> bool:
+        return self.tag in (Tag.WITH, Tag.WITHOUT) or self.text in grammar()["having"]
+
+    @property
+    def is_possessive(self) -> bool:
+        return self.text in ("'s", "whose")
+
     def follows(self, kind: str) -> bool:
         """Whether one of the grammar's words of that kind leads up to it."""
         return any(word in grammar()[kind] for word in self.skipped)
@@ -49,10 +63,9 @@ def gather(words: Sequence[str], tags: Sequence[Tag]) -> list[Phrase]:
             phrases[-1].end = coming.start = at + 1
             continue
         joins = tag in (Tag.AND, Tag.OR)
-        if tag not in (Tag.SKIP, Tag.NOT, Tag.BEFORE, Tag.COUNT, Tag.THING, Tag.MORE):
-            if not (joins and coming.attributes) and (left := _left_over(coming, at)):
-                phrases.append(left)
-                coming = Phrase(at)
+        if tag not in IN_NOUN_PHRASE and not (joins and coming.attributes) and (left := _left_over(coming, at)):
+            phrases.append(left)
+            coming = Phrase(at)
         if joins and coming.attributes:
             coming.either |= tag == Tag.OR
         elif joins:
@@ -81,7 +94,7 @@ def _left_over(coming: Phrase, end: int) -> Phrase | None:
 
 def _spread_or(phrases: list[Phrase]) -> None:
     """The commas of "cats, dogs or birds" mean "or"."""
-    for phrase, following in reversed(list(zip(phrases, phrases[1:], strict=False))):
+    for phrase, following in reversed(list(pairwise(phrases))):
         if phrase.tag == following.tag == Tag.THING and (phrase.joint, following.joint) == (",", "or"):
             phrase.joint = phrase.joint if phrase.negated else "or"
 
@@ -108,9 +121,11 @@ def count(words: Sequence[str]) -> tuple[float, float] | None:
     said = f" {' '.join(words)} "
     if not numbers:
         return next(((fewest, math.inf) for word, fewest in grammar()["vague"].items() if f" {word} " in said), None)
-    if len(numbers) > 1 and numbers[-1] == grammar()["other_numbers"].get(words[-1]):
-        # "Two pairs", "two dozen".
+    if len(numbers) > 1 and words[-1] == "dozen":
         numbers = [math.prod(numbers)]
+    elif len(numbers) > 1 and words[-2] in grammar()["other_numbers"] and numbers[-2] > numbers[-1]:
+        # "Twenty two".
+        numbers[-2:] = [sum(numbers[-2:])]
     if "half" in words:
         numbers = [numbers[0] // 2]
     bound = max((bound for bound in grammar()["bounds"] if f" {bound} " in said), key=len, default="exactly")

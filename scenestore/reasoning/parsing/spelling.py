@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 import simplemma
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
+from spellchecker import SpellChecker
 
 from scenestore.reasoning.query import grammar
 from scenestore.vocabulary import plain
@@ -52,4 +54,10 @@ class Speller:
             if (likely := set(word) <= set(choice) and (len(choice) >= len(word) or set(word) == set(choice)))
             or len(word) >= SHORTEST_WITH_WRONG_LETTER
         ]
-        return min(ranked)[-1] if ranked else word
+        return min(ranked)[-1] if ranked and word not in _dictionary() else word
+
+
+@cache
+def _dictionary() -> SpellChecker:
+    """A second opinion, loaded at the first typo: the lemmatiser lacks "her", "ramen" and many names."""
+    return SpellChecker(distance=1)

@@ -1,0 +1,78 @@
+"""Turns a noun phrase into a ``Wanted``: its names, its count and its attributes."""
+
+from collections.abc import Sequence
+
+from inflection import singularize
+
+from scenestore.reasoning.parsing.links import Links
+from scenestore.reasoning.parsing.phrases import Phrase, count, spell_attributes
+from scenestore.reasoning.query import Wanted, grammar
+from scenestore.vocabulary import Vocabulary, attribute_spellings, lemmas
+
+
+class Nouns:
+    """Words that it cannot use are added to ``rest``."""
+
+    def __init__(self, vocabulary: Vocabulary, links: Links, rest: list[str]) -> None:
+        self._vocabulary, self._links, self._rest = vocabulary, links, rest
+
+    def wanted(self, phrase: Phrase) -> Wanted:
+        thing = Wanted(self._names(phrase.words), negated=phrase.negated)
+        self.count(thing, phrase.amount)
+        said = [word for word in phrase.attributes if not self.lacked(word) and word not in grammar()["fillers"]]
+        if phrase.either:
+            self.leave(said)
+        else:
+            self.describe(thing, list(spell_attributes(said)))
+        return thing
+
+    def is_listed(self, phrase: Phrase) -> bool:
+        return bool(self._vocabulary.find(phrase.text))
+
+    def is_thing(self, phrase: Phrase) -> bool:
+        """Not so "the background", a stray letter, or a word in a script that only the photo's vector can read."""
+        is_word = any("a" <= letter <= "z" for letter in phrase.text) and len(phrase.text) > 1
+        return self.is_listed(phrase) or (is_word and phrase.text not in grammar()["regions"])
+
+    def _names(self, words: list[str]) -> list[str]:
+        *others, head = words
+        said = " ".join(words)
+        if said in grammar()["unnamed"] and self._vocabulary.find(said) in (None, "thing"):
+            return []
+        if head.endswith("s") and not head.endswith(("ss", "us", "is")):
+            forms = (singularize(head), lemmas(head))
+            head = next((form for form in forms if form == lemmas(form) or self._vocabulary.find(form)), forms[0])
+        singular = " ".join([*others, head])
+        spellings = (said, singular, "".join(words), grammar()["other_names"].get(said, ""))
+        if name := next(filter(None, map(self._vocabulary.find, spellings)), None):
+            return [name]
+        # "Tennis racquet" is a tennis racket, but "fire blanket" is no mere blanket.
+        name = self._vocabulary.find(head)
+        return [name if name and set(others) <= set(name.split()) else singular]
+
+    def lacked(self, word: str) -> str | None:
+        """What "bareheaded" or "helmetless" says is missing."""
+        stem = word.removesuffix("less") if word.endswith("less") else ""
+        return grammar()["lacking"].get(word) or self._vocabulary.find(stem)
+
+    def count(self, thing: Wanted, amount: list[str]) -> None:
+        if not amount or (amount[-2:] == ["pair", "of"] and set(thing.names) & set(grammar()["uncounted"])):
+            return
+        if (found := count(amount)) == (0, 0):
+            thing.negated = True
+        elif found:
+            thing.count = found
+        else:
+            self.leave(amount)
+
+    def describe(self, thing: Wanted, attributes: Sequence[str]) -> None:
+        """In "a dangerous animal" the adjective chooses between kinds, so it is a trait."""
+        is_broad = self._links.is_broad(thing)
+        traits = [
+            word for word in attributes if is_broad and not (word in attribute_spellings() or word.endswith("ing"))
+        ]
+        thing.trait = " ".join([*thing.trait.split(), *traits])
+        thing.attributes += [word for word in attributes if word not in traits]
+
+    def leave(self, words: Sequence[str]) -> None:
+        self._rest += [word for word in words if word not in grammar()["fillers"] and word[0].isalnum()]
