@@ -47,4 +47,9 @@ class Features:
         )
 
 
+def region_logits(regions: Floats, words: Floats) -> Floats:
+    """OWL-ViT's logit for each region and word."""
+    return (regions[:, :-2] @ words.T + regions[:, -2:-1]) * regions[:, -1:]
+
+
 _HALF = ("photo", "boxes", "scores", "colours", "region_boxes", "region_colours")

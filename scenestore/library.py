@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -11,18 +11,19 @@ from PIL import Image
 
 from scenestore.errors import InputError, NotFoundError
 from scenestore.ingest import imports, pictures
+from scenestore.ingest.knowledge.facade import Knowledge
 from scenestore.ingest.models import Models
 from scenestore.ingest.pipeline import Ingest, IngestReport
 from scenestore.ingest.refresh import refresh
 from scenestore.paths import to_text
 from scenestore.reasoning.evidence import Results
 from scenestore.reasoning.language import CurrentLanguage, Language
-from scenestore.reasoning.query import Reader
-from scenestore.reasoning.search import Searcher
+from scenestore.reasoning.search import Page, Searcher
 from scenestore.scene import LIKELY, Scene
 from scenestore.settings import Settings
 from scenestore.store import files, reading, schema
 from scenestore.store.connection import Graph
+from scenestore.store.index import UNSAVED_PHOTOS
 from scenestore.store.knowledge import install_knowledge
 from scenestore.store.rows import Rows
 from scenestore.training.datasets import read_scenes
@@ -38,6 +39,14 @@ MOST_RESULTS = 1000
 def absolute(path: Place) -> Path:
     """Links are kept as they are: a mount point's own name is what a user knows."""
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
+
+
+def _page(limit: int, min_score: float, fold: bool) -> Page:
+    if not (1 <= limit <= MOST_RESULTS and 0 <= min_score <= 1):
+        raise InputError(
+            f"The limit must be 1 to {MOST_RESULTS:,} and the score 0 to 1, but got {limit} and {min_score}."
+        )
+    return Page(limit, min_score, fold)
 
 
 class SceneStore:
@@ -57,6 +66,7 @@ class SceneStore:
         self._models = Models(self.settings)
         vocabulary = self.language.vocabulary
         self._graph = Graph(self.settings)
+        self.knowledge = Knowledge(self._graph, self.settings, self._language, self.enrich)
         try:
             schema.open_schema(self._graph)
             if schema.state(self._graph)["knowledge"] is None:
@@ -82,35 +92,54 @@ class SceneStore:
     def ingest(self, folder: Place, progress: Callable[[IngestReport], None] = lambda _: None) -> IngestReport:
         """Store the photos under a folder, or one photo. Those that are stored already cost no inference."""
         enricher = self._take_up_changes().enricher
-        return Ingest(absolute(folder), self._graph, self.settings, self._models, enricher, progress).run()
+        report = Ingest(absolute(folder), self._graph, self.settings, self._models, enricher, progress).run()
+        self._index_if(report.added)
+        return report
 
     def refresh(self, progress: Callable[[int, int], None] = lambda *_: None) -> int:
         """Bring stored scenes up to date with the words, ontology, networks, rules and knowledge. No photo is read."""
         enricher = self._take_up_changes().enricher
         composed = refresh(self._graph, self.settings, self._models, enricher, progress)
-        return composed + enricher.catch_up(
-            self._graph, lambda done, total: progress(composed + done, composed + total)
-        )
+        enriched = enricher.catch_up(self._graph, lambda done, total: progress(composed + done, composed + total))
+        self._index_if(composed + enriched)
+        return composed + enriched
 
     def enrich(self, progress: Callable[[int, int], None] = lambda *_: None) -> int:
         """The part of ``refresh`` that needs no model: run the rules again where they or the knowledge changed."""
-        return self._take_up_changes().enricher.catch_up(self._graph, progress)
+        done = self._take_up_changes().enricher.catch_up(self._graph, progress)
+        self._index_if(done)
+        return done
 
-    def search(self, text: str, limit: int = 50, min_score: float = LIKELY, image: str | None = None) -> Results:
-        """The photos that match, best first. With ``image``, a photo's id, only that one is scored."""
+    def search(
+        self, text: str, limit: int = 50, min_score: float = LIKELY, image: str | None = None, fold: bool = True
+    ) -> Results:
+        """The photos that match, best first. With ``image``, a photo's id, only that one is scored.
+
+        ``fold`` lists near copies as one result.
+        """
         if len(text) > (most := self.settings.max_question_characters):
             raise InputError(f"The search has {len(text):,} characters, past the limit of {most:,}. Shorten it.")
         if not split_words(text):
             raise InputError("The search has no words. Type what to look for, such as: a dog")
-        if not (1 <= limit <= MOST_RESULTS and 0 <= min_score <= 1):
-            raise InputError(
-                f"The limit must be 1 to {MOST_RESULTS:,} and the score 0 to 1, but got {limit} and {min_score}."
-            )
+        page = _page(limit, min_score, fold)
         if image is not None and not files.paths(self._graph, [image]):
             raise NotFoundError(f"The store has no photo with the id {image}.")
-        language = self.language
-        query = Reader(language.vocabulary, language.ontology)(text.encode(errors="replace").decode())
-        return self._searcher(query, language.ontology, limit, min_score, image)
+        return self._searcher.search(text.encode(errors="replace").decode(), page, image)
+
+    def search_graph(
+        self, graph: Mapping[str, Any], limit: int = 50, min_score: float = LIKELY, fold: bool = True
+    ) -> Results:
+        """The photos that hold a scene line's objects, attributes and relations. Its boxes may be left out."""
+        scene = imports.sketch(graph, self.language, self.settings.max_objects)
+        return self._searcher.holding(scene, _page(limit, min_score, fold))
+
+    def similar(
+        self, photo: Place, by: str = "look", limit: int = 50, min_score: float = LIKELY, fold: bool = True
+    ) -> Results:
+        """Other photos like a stored one, by their ``look`` or by their ``graph``."""
+        if by not in ("look", "graph"):
+            raise InputError(f"Photos are compared by look or by graph, but got {by!r}.")
+        return self._searcher.like(self.scene(photo), by, _page(limit, min_score, fold))
 
     def scene(self, photo: Place) -> Scene:
         """The scene of a photo, given its id, its path, or the end of its path."""
@@ -168,6 +197,7 @@ class SceneStore:
         for count, new in imports.import_scenes(self._graph, read_scenes(path), folder, self._take_up_changes()):
             done, stored = done + count, stored + new
             progress(done, total)
+        self._index_if(stored)
         return {"found": total, "added": stored, "unchanged": total - stored}
 
     def thumbnail(self, id: str) -> Path:
@@ -203,7 +233,12 @@ class SceneStore:
 
     @cached_property
     def _searcher(self) -> Searcher:
-        return Searcher(self._graph, self.settings)
+        return Searcher(self._graph, self.settings, self._language)
+
+    def _index_if(self, changed: int) -> None:
+        """After a long job, the first search should not have to read all that it stored."""
+        if changed >= UNSAVED_PHOTOS:
+            self._searcher.prepare()
 
     def _take_up_changes(self) -> Language:
         """Put the user's files into force. If one is broken, raise and change nothing."""

@@ -3,11 +3,11 @@
 import os
 import sys
 
-from scenestore.cli import archive, queries, research, serve
+from scenestore.cli import archive, context, knowledge, parser, queries, research, serve
 from scenestore.cli.app import app, complain
 from scenestore.errors import SceneStoreError
 
-__all__ = ["app", "archive", "main", "queries", "research", "serve"]
+__all__ = ["app", "archive", "context", "knowledge", "main", "parser", "queries", "research", "serve"]
 
 
 def main() -> None:

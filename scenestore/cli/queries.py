@@ -2,21 +2,40 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from scenestore.cli.app import AsJson, Home, app, complain, open_store, output_file, say, say_json, say_json_list
+from scenestore.cli.app import (
+    AsJson,
+    Home,
+    app,
+    complain,
+    open_store,
+    output_file,
+    printable,
+    say,
+    say_json,
+    say_json_list,
+)
+from scenestore.errors import InputError
 from scenestore.scene import LIKELY, Scene
 
+if TYPE_CHECKING:
+    from scenestore.reasoning.evidence import Results
+
 MinScore = Annotated[float, typer.Option(min=0, max=1, help="Leave out what scores less.")]
+Fold = Annotated[bool, typer.Option(help="List near copies as one result.")]
 
 
 @app.command()
 def search(
-    words: Annotated[list[str], typer.Argument(metavar="TEXT")],
+    words: Annotated[list[str] | None, typer.Argument(metavar="TEXT")] = None,
+    graph: Annotated[Path | None, typer.Option(help="Search for the scene line in this file instead.")] = None,
     limit: int = 20,
     min_score: MinScore = LIKELY,
+    fold: Fold = True,
+    as_cypher: Annotated[bool, typer.Option("--cypher", help="Print the search as Cypher instead.")] = False,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
@@ -24,17 +43,63 @@ def search(
 
     Example: scenestore search "a person riding a horse"
     """
+    if bool(words) == bool(graph):
+        raise typer.BadParameter("Give either TEXT or --graph FILE.")
     with open_store(home) as store:
-        results = store.search(" ".join(words), limit, min_score)
-        if as_json:
-            say_json(results.to_json())
-            return
-        complain(f"Read as: {results.reading}")
-        for match in results:
-            say(f"{match.score:.2f}", match.path, match.evidence)
-        if not results:
-            empty = "The store is empty. Run: scenestore ingest FOLDER"
-            complain(f"No photo scores {min_score} or more. --min-score 0 lists the nearest." if len(store) else empty)
+        if graph:
+            results = store.search_graph(_read_graph(graph), limit, min_score, fold)
+        else:
+            results = store.search(" ".join(words or ()), limit, min_score, fold=fold)
+        if not as_cypher:
+            _list(results, min_score, as_json, is_empty=not len(store))
+        elif results.cypher:
+            say_json({"cypher": results.cypher}) if as_json else print(results.cypher)
+        else:
+            raise InputError(f"This search has no Cypher, because the photos' vectors decide it: {results.reading}.")
+
+
+@app.command()
+def similar(
+    photo: str,
+    by: Annotated[
+        Literal["look", "graph"], typer.Option(help="The whole picture, or its things and relations.")
+    ] = "look",
+    limit: int = 20,
+    min_score: MinScore = LIKELY,
+    fold: Fold = True,
+    as_json: AsJson = False,
+    home: Home = None,
+) -> None:
+    """List other photos like PHOTO: its path, file name or id.
+
+    Example: scenestore similar beach.jpg --by graph
+    """
+    with open_store(home) as store:
+        _list(store.similar(photo, by, limit, min_score, fold), min_score, as_json, is_empty=False)
+
+
+def _read_graph(path: Path) -> Any:
+    from scenestore.vocabulary import read_text
+
+    try:
+        return json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} must hold one scene line, as JSON: {error}.") from error
+
+
+def _list(results: "Results", min_score: float, as_json: bool, is_empty: bool) -> None:
+    if as_json:
+        say_json(results.to_json())
+        return
+    complain(f"Read as: {results.reading}")
+    for match in results:
+        say(f"{match.score:.2f}", match.path, match.evidence, *(f"near copy: {path}" for path in match.copies))
+    if is_empty:
+        complain("The store is empty. Run: scenestore ingest FOLDER")
+    elif not results:
+        complain(f"No photo scores {min_score} or more. --min-score 0 lists the nearest.")
+    for match in results.cannot_tell:
+        complain(printable(f"Cannot tell: {match.path}"))
 
 
 @app.command()
@@ -96,6 +161,26 @@ def cypher(
         say(*rows.columns)
         for row in rows:
             say(*(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in row.values()))
+
+
+@app.command()
+def cookbook(name: Annotated[str | None, typer.Argument()] = None, as_json: AsJson = False) -> None:
+    """List the example queries, or print the one called NAME.
+
+    Example: scenestore cypher "$(scenestore cookbook people-in-water)"
+    """
+    from scenestore.cypher import cookbook
+
+    recipes = cookbook()
+    if name and name not in recipes:
+        raise typer.BadParameter(f"The cookbook has no {name}. To list its queries, run: scenestore cookbook")
+    if as_json:
+        say_json({name: recipes[name]} if name else recipes)
+    elif name:
+        print(recipes[name], end="")
+    else:
+        for title, query in recipes.items():
+            say(f"{title:<24}{query.splitlines()[0].removeprefix('// ')}")
 
 
 def _parameter(given: str) -> tuple[str, Any]:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from scenestore.boxes import areas
-from scenestore.encoders.text import TextEncoder
+from scenestore.encoders.text import TextEncoder, photo_prompt
 from scenestore.features import Floats
-from scenestore.ingest.lexicon import FIT_SCALE, photo_prompt
+from scenestore.ingest.lexicon import FIT_SCALE
 from scenestore.ingest.naming import Thing
 from scenestore.scene import Label
 from scenestore.vocabulary import Vocabulary, attribute_table

@@ -8,20 +8,20 @@ from typing import NamedTuple
 import numpy as np
 from safetensors import safe_open
 
-from scenestore.encoders.text import LabelEncoder, PhotoTextEncoder, RegionTextEncoder
+from scenestore.encoders.text import LabelEncoder, PhotoTextEncoder, RegionTextEncoder, photo_prompt
 from scenestore.features import Features, Floats
 from scenestore.ingest.attributes import Describer
-from scenestore.ingest.lexicon import Lexicon, photo_prompt
+from scenestore.ingest.lexicon import Lexicon
 from scenestore.ingest.naming import FAINTEST, Namer
 from scenestore.reasoning.ontology import Ontology
 from scenestore.scene import Label, Scene, SceneObject
 from scenestore.settings import Settings
-from scenestore.store.writing import Record, Sighting
-from scenestore.vocabulary import DATA, Vocabulary, shipped
+from scenestore.store.writing import Missed, Record, Sighting
+from scenestore.vocabulary import DATA, Vocabulary, concept_id, shipped
 
 PERCEPTION = DATA / "perception.safetensors"
 # Raise this when composing gives other scenes from the same files, so that stored scenes are brought up to date.
-COMPOSITION_VERSION = 1
+COMPOSITION_VERSION = 2
 # Sharpens the photo model's cosines into shares of one heading. Its own scale, 113, is too sure of itself.
 DEPICTION_SCALE = 90
 FAINTEST_DEPICTION = 0.3
@@ -45,6 +45,7 @@ def recipe(settings: Settings, vocabulary: Vocabulary) -> str:
     """A digest of all that a scene depends on beside its features."""
     files = [DATA / name for name in ("attributes.toml", "depictions.txt", "starter.tsv", PERCEPTION.name)]
     files += [settings.ontology or DATA / "ontology.ttl", settings.relations or DATA / "relations.safetensors"]
+    files += [settings.context or DATA / "context.safetensors", settings.concepts or DATA / "concepts.safetensors"]
     given = (COMPOSITION_VERSION, vocabulary.words, settings.label_model, settings.max_objects)
     return hashlib.sha256(b"".join([repr(given).encode(), *(path.read_bytes() for path in files)])).hexdigest()[:16]
 
@@ -53,13 +54,16 @@ class Composer:
     """Safe to call from several threads."""
 
     def __init__(self, settings: Settings, vocabulary: Vocabulary, ontology: Ontology) -> None:
+        from scenestore.reasoning.context import Context
         from scenestore.reasoning.relate import Relater
 
         weights, counts, common_classes = Calibration.load()
         region_text, photo_text = RegionTextEncoder(settings), PhotoTextEncoder(settings)
         self.name = Namer(Lexicon(vocabulary, region_text, photo_text, weights, counts, common_classes), weights)
         self._describe = Describer(vocabulary, region_text, photo_text, weights, counts)
-        self._relater = Relater(LabelEncoder(settings), ontology, settings.relations, vocabulary)
+        embed = LabelEncoder(settings)
+        self._relater = Relater(embed, ontology, settings.relations, vocabulary)
+        self._context = Context(embed, vocabulary, settings.context)
         self._headings = [(names, photo_text(prompts)) for names, prompts in depiction_prompts()]
         self._max_objects, self._recipe = settings.max_objects, recipe(settings, vocabulary)
 
@@ -71,7 +75,14 @@ class Composer:
         plain = scene.model_copy(update={"objects": tuple(thing for thing in scene.objects if thing.score >= FAINTEST)})
         relations = tuple(one._replace(score=round(one.score, 3)) for one in self._relater.describe(plain))
         scene = scene.model_copy(update={"relations": relations, "depicts": self._depictions(features.photo)})
-        return Record(scene, (), self._recipe, sighting)
+        return Record(scene, self._missed(scene, features), self._recipe, sighting)
+
+    def _missed(self, scene: Scene, features: Features) -> list[Missed]:
+        missed = []
+        for name, score, objects, depicts, facts in self._context(scene, self.name.lexicon.photo_fits(features.photo)):
+            seen = [f"{scene.object_id(place)}/shows" for place in objects]
+            missed.append(Missed(name, score, [*seen, *(scene.id + concept_id(label) for label in depicts), *facts]))
+        return missed
 
     def objects(self, scene: Scene, features: Features) -> tuple[SceneObject, ...]:
         return tuple(

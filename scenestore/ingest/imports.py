@@ -4,8 +4,9 @@ import hashlib
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from scenestore.errors import InputError
 from scenestore.ingest.pipeline import BATCH_PHOTOS, batches
@@ -35,6 +36,17 @@ def check_scenes(scenes: Iterable[Scene], max_objects: int) -> int:
         if not scene.path.strip():
             raise InputError(f"Scene {count} has an empty 'image'. Give each scene a name.")
     return count
+
+
+def sketch(line: Mapping[str, Any], language: Language, max_objects: int) -> Scene:
+    """A scene line that is a question, and so needs no image, size or boxes."""
+    objects = line.get("objects") if isinstance(line, Mapping) else None
+    if not objects or not isinstance(objects, list) or not all(isinstance(thing, Mapping) for thing in objects):
+        raise InputError('A graph to search for needs objects, such as {"objects": [{"name": "dog"}]}.')
+    defaults = {"image": "the search", "width": 1, "height": 1}
+    scene = Scene.from_line({**defaults, **line, "objects": [{"box": None, **thing} for thing in objects]})
+    check_size(scene, max_objects)
+    return _respelled(scene, language)
 
 
 def import_scenes(graph: Graph, scenes: Iterable[Scene], photos: Path, language: Language) -> Iterator[tuple[int, int]]:
@@ -77,7 +89,9 @@ def _respelled(scene: Scene, language: Language) -> Scene:
     """The scene in the store's own spellings. Words that the store does not know are kept."""
     names = {thing.name for thing in scene.objects}
     # A bat in a cave must not become a baseball bat.
-    words = {name: lemmas(name) if language.senses.other(name, names) else language.vocabulary.find(name) for name in names}
+    words = {
+        name: lemmas(name) if language.senses.other(name, names) else language.vocabulary.find(name) for name in names
+    }
     objects = tuple(
         thing.model_copy(
             update={

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from scenestore.encoders.text import TextEncoder
+from scenestore.encoders.text import TextEncoder, photo_prompt
 from scenestore.features import Floats
 from scenestore.vocabulary import Vocabulary, shipped
 
@@ -15,15 +15,6 @@ OWN_FAMILIARITY = 4.5
 OWN_BONUS = 0.9
 # Brings the photo model's cosines to about a deviation of one.
 FIT_SCALE = 50
-
-
-def photo_prompt(phrase: str) -> str:
-    return f"a photo of {phrase}." if phrase.startswith(("a ", "an ", "people ")) else f"a photo of a {phrase}."
-
-
-def region_logits(regions: Floats, words: Floats) -> Floats:
-    """OWL-ViT's logit for each region and word."""
-    return (regions[:, :-2] @ words.T + regions[:, -2:-1]) * regions[:, -1:]
 
 
 def centre(weights: Mapping[str, Floats], encoder: TextEncoder, width: int) -> Floats:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from scenestore.boxes import areas, insides, overlaps, survivors
-from scenestore.features import Features, Floats
-from scenestore.ingest.lexicon import Lexicon, region_logits
+from scenestore.features import Features, Floats, region_logits
+from scenestore.ingest.lexicon import Lexicon
 
 # Fainter objects are not stored. The common classes' scores are calibrated well enough to rank by far down.
 FAINTEST, FAINTEST_COMMON = 0.2, 0.03

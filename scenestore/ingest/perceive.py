@@ -10,9 +10,8 @@ from PIL import Image
 from scenestore.boxes import overlaps, survivors
 from scenestore.encoders.text import RegionTextEncoder
 from scenestore.encoders.vision import Look, Vision
-from scenestore.features import Features, Floats
+from scenestore.features import Features, Floats, region_logits
 from scenestore.ingest.colours import colour_shares
-from scenestore.ingest.lexicon import region_logits
 from scenestore.scene import Box
 from scenestore.settings import Settings
 from scenestore.vocabulary import shipped

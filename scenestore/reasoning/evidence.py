@@ -1,6 +1,8 @@
 """What a search returns."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -17,6 +19,13 @@ class Fact(BaseModel, frozen=True):
     key: str | None
 
 
+class Meaning(NamedTuple):
+    """The chance that an object of some name is what was asked for, and the chain of facts that says so."""
+
+    chance: float
+    facts: tuple[Fact, ...] = ()
+
+
 class Found(BaseModel, frozen=True):
     """An object that decided a match."""
 
@@ -24,6 +33,18 @@ class Found(BaseModel, frozen=True):
     name: str
     score: float
     box: Box | None
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """Words, with the objects and edges that bear them out."""
+
+    text: str = ""
+    objects: tuple[Found, ...] = ()
+    facts: tuple[Fact, ...] = ()
+
+    def __and__(self, other: "Claim") -> "Claim":
+        return Claim(f"{self.text} {other.text}".strip(), self.objects + other.objects, self.facts + other.facts)
 
 
 class Evidence(BaseModel, frozen=True):
@@ -42,12 +63,21 @@ class Match(BaseModel, frozen=True):
     evidence: Evidence
     # The evidence's objects, with their boxes.
     objects: list[Found]
+    # The paths of the near copies that were folded into this result.
+    copies: list[str] = []
 
 
 class Results(list[Match]):
-    """The matches, best first, and ``reading``: how the search was understood."""
+    """The matches, best first."""
 
+    # How the search was understood.
     reading = ""
+    # A query for the photos whose graph says what was asked, to copy and change. Empty where only vectors decided.
+    cypher = ""
+    # Photos that would match but for something too small or hidden to judge.
+    cannot_tell: Sequence[Match] = ()
 
     def to_json(self) -> dict[str, Any]:
-        return {"reading": self.reading, "results": [match.model_dump(mode="json") for match in self]}
+        lists = {"results": self, "cannot_tell": self.cannot_tell}
+        dumped = {name: [match.model_dump(mode="json") for match in matches] for name, matches in lists.items()}
+        return {"reading": self.reading, "cypher": self.cypher, **dumped}

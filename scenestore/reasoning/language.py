@@ -4,8 +4,8 @@ import threading
 from collections.abc import Sequence
 from functools import cached_property
 
-from scenestore.encoders.text import LabelEncoder
 from scenestore.features import Floats
+from scenestore.reasoning.concepts import Concepts
 from scenestore.reasoning.enrichment import Enricher
 from scenestore.reasoning.ontology import Ontology
 from scenestore.reasoning.senses import Senses
@@ -31,11 +31,11 @@ class Language:
         return Enricher(rules, self.vocabulary, self.ontology, self.senses)
 
     @cached_property
-    def concepts(self) -> LabelEncoder:
-        return LabelEncoder(self._settings)
+    def concepts(self) -> Concepts:
+        return Concepts(self._settings)
 
     def _vectors(self, names: Sequence[str]) -> Floats:
-        return self.concepts(names)
+        return self.concepts.vectors(names)
 
 
 class CurrentLanguage:

@@ -1,177 +1,285 @@
-"""Finds a query's things in the graph: for each photo, how likely it is to show them, and why."""
+"""Finds a query's things in the index: for each photo, how likely it is to show them, and why."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from scenestore.cypher import statements
-from scenestore.reasoning.evidence import Fact
-from scenestore.reasoning.ontology import Ontology
+from scenestore.features import Floats
+from scenestore.reasoning import sight
+from scenestore.reasoning.chances import Places, best_of, how_many, pairs, ranks
+from scenestore.reasoning.evidence import Claim, Fact, Meaning
+from scenestore.reasoning.language import Language
 from scenestore.reasoning.query import Wanted, grammar
+from scenestore.reasoning.things import UNNAMED, Finder, Things
 from scenestore.scene import LIKELY
-from scenestore.store.connection import Graph
-from scenestore.store.rows import Row
-from scenestore.store.writing import CONTEXT
-from scenestore.vocabulary import concept_id
+from scenestore.store.columns import Source
+from scenestore.store.index import Archive
+from scenestore.vocabulary import attribute_table, concept_id, stems
 
-SEARCH = statements("search")
 # What is left of a match when the graph lacks one of its parts, so that near misses still rank.
 MISSING_THING, MISSING_DETAIL = 0.01, 0.1
+# Detected things are paired by their boxes only from this chance up.
+FAINTEST_PAIRED = 0.02
+
+# From a trait and kinds to the names of the things that have it.
+Traits = Callable[[str, Sequence[str]], Mapping[str, Meaning]]
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
-    """A chance that something holds, with the words, objects and edges that say so."""
+class Part(NamedTuple):
+    """One requirement: its chance in each photo, and the claim behind the photo at a place."""
 
-    score: float
-    text: str = ""
-    objects: tuple[Row, ...] = ()
-    facts: tuple[Fact, ...] = ()
-
-    def __and__(self, other: "Claim") -> "Claim":
-        text = f"{self.text} {other.text}".strip()
-        return Claim(self.score * other.score, text, self.objects + other.objects, self.facts + other.facts)
+    chances: Floats
+    tell: Callable[[int], Claim]
 
 
-def chain(names: list[str], relation: str, keys: list[str]) -> tuple[Fact, ...]:
-    """The facts of a path that was walked against its edges."""
-    steps = zip(pairwise(names), keys, strict=True)
-    return tuple(Fact(subject=head, relation=relation, object=tail, key=key) for (tail, head), key in steps)[::-1]
+class _Ties(NamedTuple):
+    """Pairs of places in two sets of things, with the chance of a relation if both are there."""
+
+    ones: Places
+    others: Places
+    chances: Floats
+    # The index's relation, or UNNAMED where the boxes speak.
+    edges: Places
 
 
 class Matcher:
-    """Looks in every photo, or only in ``image``. Objects that score under ``least`` may be passed over."""
+    """``by_look`` finds unknown words among the stored regions. ``all_in_view`` supposes that nothing is hidden."""
 
-    def __init__(self, graph: Graph, ontology: Ontology, image: str | None, least: float = 0) -> None:
-        self._graph, self._ontology, self._image, self._least = graph, ontology, image, least
+    def __init__(self, archive: Archive, language: Language, finder: Finder, traits: Traits) -> None:
+        self._columns, self._size = archive.columns, len(archive.photos.ids)
+        self._language, self._finder, self._traits = language, finder, traits
+        self.by_look = self.all_in_view = False
 
-    def photos(self, wanted: Wanted) -> tuple[dict[str, Claim], Claim]:
-        """The claim for each photo that has such objects, and the claim for any other photo."""
-        found = self._objects(wanted)
-        return {image: _amount(wanted, claims) for image, claims in found.items()}, _amount(wanted, [])
+    def photos(self, wanted: Wanted) -> Part:
+        things = self.things(wanted)
+        chances = _amount(wanted, things.photos, things.chances, self._size)
 
-    def depicting(self, name: str) -> tuple[dict[str, Claim], Claim]:
-        return {
-            row["image"]: Claim(
-                row["score"], f"{name} ({row['score']:.2f})", (), (_fact("photo", "depicts", name, row["key"]),)
+        def tell(photo: int) -> Claim:
+            places = np.flatnonzero(things.photos == photo)
+            claims = [things.tell(place) for place in _deciding(wanted, places, things.chances[places])]
+            return _worded(wanted, claims, f"{wanted} found")
+
+        if wanted.negated or wanted.count:
+            return Part(chances.clip(MISSING_THING**2), tell)
+        # Each detail that is asked of a thing makes one that was overlooked less likely to do.
+        overlooked = self._finder.overlooked(wanted.names) * MISSING_DETAIL ** len(wanted.attributes)
+        for link in wanted.links:
+            overlooked *= 1 if link.negated else self.photos(replace(link, predicates=())).chances / 2
+        return Part(np.maximum(chances, overlooked), tell)
+
+    def depicting(self, name: str) -> Part:
+        rows, table = self._columns.having("depictions", [name]), self._columns["depictions"]
+        chances = best_of(table["photo"][rows], table["score"][rows], self._size)
+
+        def tell(photo: int) -> Claim:
+            fact = Fact(
+                subject="photo", relation="depicts", object=name, key=self._columns.ids[photo] + concept_id(name)
             )
-            for row in self._graph.read(SEARCH["depicting"], concept=concept_id(name))
-        }, Claim(MISSING_DETAIL)
+            return Claim(f"{name} ({chances[photo]:.2f})", (), (fact,)) if chances[photo] else Claim()
 
-    def named(self, reasons: dict[str, tuple[Fact, ...]]) -> dict[str, list[Claim]]:
-        """Each photo's objects of these names or narrower ones, with the facts that make each name fit."""
-        kinds: dict[str, tuple[Fact, ...]] = {}
-        rows = self._graph.read(SEARCH["kinds"], concepts=list(map(concept_id, reasons)))
-        for row in sorted(rows, key=lambda row: (len(row["keys"]), row["keys"])):
-            kinds.setdefault(row["id"], chain(row["names"], "is a", row["keys"]) + reasons.get(row["names"][0], ()))
-        found = defaultdict(list)
-        query = SEARCH["objects_of_image" if self._image else "objects"]
-        for row in self._graph.read(query, concepts=list(kinds), image=self._image, least=self._least):
-            # What is merely usual in such a scene is no reason to list a photo.
-            if row["rule"] == CONTEXT:
-                continue
-            text = f"{row['name']} ({'inferred, ' * bool(row['rule'])}{row['score']:.2f})"
-            found[row["image"]].append(Claim(row["score"], text, (row,), kinds[row["concept"]]))
-        return found
+        return Part(chances.clip(MISSING_DETAIL), tell)
 
-    def _objects(self, wanted: Wanted) -> dict[str, list[Claim]]:
-        """A claim for each object that may be the wanted thing. Its first object is that one."""
-        found = self.named(dict.fromkeys(wanted.names, ()))
+    def things(self, wanted: Wanted) -> Things:
+        """The objects that may be the wanted thing, with all that is asked of it."""
+        if not wanted.trait:
+            return self._detailed(wanted, self._named(wanted))
+        known = self._detailed(replace(wanted, links=[]), self._finder.named(self._traits(wanted.trait, wanted.names)))
+        if not wanted.links:
+            return known
+        # Either reading will do, and each object is listed once.
+        both = known + self._detailed(wanted, self._named(wanted))
+        return both.where((ranks(both.rows, both.chances) == 0) | (both.rows == UNNAMED))
+
+    def _named(self, wanted: Wanted) -> Things:
+        things = self._finder.named(self._finder.meanings(wanted.names), wanted.names)
+        if wanted.names and not wanted.negated:
+            things += self._finder.perhaps(wanted.names)
+        for name in wanted.names if self.by_look else ():
+            if self._finder.meanings([name]).keys().isdisjoint(self._language.vocabulary.words):
+                things += self._finder.by_look(name)
         if any(one.negated or one.count for one in wanted.everything()):
             # An arm says that someone is there, but not how many are, nor what they lack.
-            found = {image: [one for one in claims if not one.objects[0]["rule"]] for image, claims in found.items()}
-        for name in wanted.attributes:
-            rows = {row["id"]: row for row in self._graph.read(SEARCH["attributed"], concept=concept_id(name))}
-            for claims in found.values():
-                claims[:] = [_described(claim, name, rows.get(claim.objects[0]["id"])) for claim in claims]
-        for link in wanted.links:
-            others = self._objects(link)
-            edges = self._edges(link, (claim for image in found.keys() & others for claim in others[image]))
-            for image, claims in found.items():
-                claims[:] = [claim & _linked(claim, link, others.get(image, []), edges) for claim in claims]
-        return found
+            things = things.where(things.sources < Source.BY_RULE)
+        return things
 
-    def _edges(self, link: Wanted, ends: Iterable[Claim]) -> dict[tuple[str, str], Row]:
-        """The best edge of the link's predicates, or of narrower ones, from any object to each of ``ends``."""
-        ids = [claim.objects[0]["id"] for claim in ends]
-        if link.predicates[0] in grammar()["positions"]:
-            return {}
-        predicates = [
-            kind for predicate in link.predicates for kind in (predicate, *self._ontology.narrower(predicate))
+    def knows(self, wanted: Wanted) -> bool:
+        """Whether the knowledge is sure of any word that has the wanted trait."""
+        return any(meaning.chance >= LIKELY for meaning in self._traits(wanted.trait, wanted.names).values())
+
+    def names(self, wanted: Wanted) -> list[str]:
+        """The stored names that are likely to be the wanted thing."""
+        meanings = self._traits(wanted.trait, wanted.names) if wanted.trait else self._finder.meanings(wanted.names)
+        stored = self._columns.word_places
+        return [
+            name for name, one in meanings.items() if one.chance >= LIKELY and (name in stored or name in wanted.names)
         ]
-        rows = self._graph.read(SEARCH["related"], objects=ids, predicates=predicates)
-        return {(row["subject"], row["object"]): row for row in sorted(rows, key=lambda row: row["score"])}
+
+    def _detailed(self, wanted: Wanted, things: Things) -> Things:
+        for name in wanted.attributes:
+            things = self._described(things, name, negated=False)
+        for name in wanted.not_attributes:
+            things = self._described(things, name, negated=True)
+        for link in wanted.links:
+            things = self._linked(things, link)
+        return things
+
+    def _attributed(self, things: Things, names: Sequence[str]) -> Floats:
+        rows, table = self._columns.having("attributes", names), self._columns["attributes"]
+        # The spare last place answers for UNNAMED.
+        return best_of(table["object"][rows], table["score"][rows], len(self._columns["objects"]["word"]) + 1)[
+            things.rows
+        ]
+
+    def _described(self, things: Things, name: str, negated: bool) -> Things:
+        scores = self._attributed(things, [name])
+
+        def why(place: int) -> Claim:
+            if negated or not scores[place]:
+                return Claim(f"not seen to be {name}")
+            thing = things.tell(place).objects[0]
+            fact = Fact(subject=thing.name, relation="is", object=name, key=thing.id + concept_id(name))
+            return Claim(f"that is {name} ({scores[place]:.2f})", (), (fact,))
+
+        if negated:
+            return things.given((1 - scores).clip(MISSING_THING), why)
+        # Another value of the same group speaks against it.
+        rivals = [value for group in attribute_table()["group"] if name in group["values"] for value in group["values"]]
+        return things.given(
+            np.where(scores > 0, scores, MISSING_DETAIL * (1 - self._attributed(things, rivals) / 2)), why
+        )
+
+    def _linked(self, things: Things, link: Wanted) -> Things:
+        others = self.things(link)
+        ties = self._ties(things, others, link)
+        chances = ties.chances * others.chances[ties.others]
+        found = _amount(link, ties.ones, chances, len(things))
+        in_view = self._in_view(things, link) if link.negated and not self.all_in_view else np.ones(len(things))
+        nearby = np.maximum(best_of(others.photos, others.chances, self._size), self._finder.overlooked(link.names))[
+            things.photos
+        ]
+        missed = MISSING_THING if link.negated or link.count else MISSING_DETAIL * nearby
+
+        def tell_tie(tie: int, thing: str) -> Claim:
+            other, edge = others.tell(ties.others[tie]), ties.edges[tie]
+            ends = (thing, other.objects[0].name)[:: -1 if link.backwards else 1]
+            by_boxes = Fact(subject=ends[0], relation=link.predicates[0], object=ends[1], key=None)
+            said = Claim(by_boxes.relation, (), (by_boxes,)) if edge == UNNAMED else self._relation(edge)
+            return Claim("with") & other & said & Claim("it") if link.backwards else said & other
+
+        def why(place: int) -> Claim:
+            if in_view[place] < LIKELY:
+                return Claim(f"of whom it cannot be told whether it {link}: too small, or partly outside the photo")
+            own = np.flatnonzero(ties.ones == place)
+            thing = things.tell(place).objects[0].name if len(own) else ""
+            claims = [tell_tie(tie, thing) for tie in _deciding(link, own, chances[own])]
+            return _worded(link, claims, f"that {link}" if link.negated else f"but not seen that it {link}")
+
+        return things.given(np.maximum(found * in_view, missed), why)
+
+    def between(self, subject: int, target: int) -> Claim | None:
+        """The likeliest relation from one of the index's objects to another, if any is likely."""
+        table = self._columns["relations"]
+        edges = np.flatnonzero(table["subject"] == subject)
+        edges = edges[(table["object"][edges] == target) & (table["score"][edges] >= LIKELY)]
+        return self._relation(edges[table["score"][edges].argmax()]) if len(edges) else None
+
+    def _relation(self, edge: int) -> Claim:
+        columns, table = self._columns, self._columns["relations"]
+        subject, target = (columns.words[columns["objects"]["word"][table[end][edge]]] for end in ("subject", "object"))
+        predicate = columns.words[table["word"][edge]]
+        return Claim(
+            predicate, (), (Fact(subject=subject, relation=predicate, object=target, key=columns.relation_key(edge)),)
+        )
+
+    def _ties(self, things: Things, others: Things, link: Wanted) -> _Ties:
+        """One tie at most for each pair."""
+        found = [self._stored_ties(things, others, link)]
+        positions = [grammar()["positions"][name] for name in link.predicates if name in grammar()["positions"]]
+        may_be_worn = link.negated and "wearing" in link.predicates
+        if positions or may_be_worn:
+            ones, twos = self._pairs(things, others)
+            first, second = things.boxes[ones], others.boxes[twos]
+            chances = np.zeros(len(ones), np.float32)
+            for axis, sign in positions:
+                offsets = first[:, axis] + first[:, axis + 2] - (second[:, axis] + second[:, axis + 2])
+                chances = np.maximum(chances, offsets * (-sign if link.backwards else sign) > 0)
+            if may_be_worn:
+                # The stored relations are only the likeliest, so a helmet on a head counts though none says "wearing".
+                chances = sight.sits_on(first, second, self._site(link)) * (things.sources[ones] == Source.SEEN)
+            kept = chances > 0
+            found.append(_Ties(ones[kept], twos[kept], chances[kept], np.full(kept.sum(), UNNAMED)))
+        ties = _Ties(*map(np.concatenate, zip(*found, strict=True)))
+        if not link.count:
+            return ties
+        first_ties = ranks(ties.ones * len(others) + ties.others, ties.chances) == 0
+        return _Ties(*(array[first_ties] for array in ties))
+
+    def _stored_ties(self, things: Things, others: Things, link: Wanted) -> _Ties:
+        table, scores = self._columns["relations"], self._columns["objects"]["score"]
+        edges = self._columns.having("relations", self.predicates(link))
+        ends = []
+        for side, column in zip((things, others), ("subject", "object")[:: -1 if link.backwards else 1], strict=True):
+            places = np.full(len(scores) + 1, -1, np.int32)
+            places[side.rows] = np.arange(len(side))
+            ends.append(places[table[column][edges]].astype(np.intp))
+        kept = (ends[0] >= 0) & (ends[1] >= 0)
+        edges = edges[kept]
+        # An edge's score includes those of its ends, which their own chances have counted.
+        both = scores[table["subject"][edges]] * scores[table["object"][edges]]
+        return _Ties(ends[0][kept], ends[1][kept], (table["score"][edges] / both.clip(1e-6)).clip(max=1), edges)
+
+    def predicates(self, link: Wanted) -> list[str]:
+        """The link's own and the narrower ones; and for one that the ontology lacks, its imported spellings."""
+        ontology = self._language.ontology
+        found = [kind for name in link.predicates for kind in (name, *ontology.narrower(name))]
+        if unknown := {stems(name) for name in link.predicates if not ontology.spelling(name)}:
+            found += [word for word in self._columns.predicates if stems(word.removeprefix("to the ")) in unknown]
+        return list(dict.fromkeys(found))
+
+    def _pairs(self, things: Things, others: Things) -> tuple[Places, Places]:
+        first, second = (
+            np.flatnonzero(side.chances >= np.where(side.sources == Source.SEEN, FAINTEST_PAIRED, 0))
+            for side in (things, others)
+        )
+        ones, twos = pairs(things.photos[first], others.photos[second], self._size)
+        ones, twos = first[ones], second[twos]
+        apart = (things.rows[ones] != others.rows[twos]) | (things.rows[ones] == UNNAMED)
+        return ones[apart], twos[apart]
+
+    def _site(self, link: Wanted) -> str | None:
+        kinds = {kind for name in link.names for kind in (name, *self._language.vocabulary.ancestors(name))}
+        return next((site for site, table in attribute_table()["worn"].items() if kinds & set(table["things"])), None)
+
+    def _in_view(self, things: Things, link: Wanted) -> Floats:
+        if "wearing" not in link.predicates:
+            return np.ones(len(things))
+        site, has_site = self._site(link), np.zeros(len(things), np.float32)
+        if site:
+            parts = self._finder.named(self._finder.meanings(attribute_table()["worn"][site]["parts"]))
+            ones, twos = self._pairs(things, parts)
+            inside = sight.sits_on(things.boxes[ones], parts.boxes[twos], site)
+            has_site = best_of(ones, inside * np.sqrt(parts.chances[twos]), len(things))
+        return sight.in_view(things, self._columns["photos"]["size"][things.photos], site, has_site)
 
 
-def _fact(subject: str, relation: str, object: str, key: str | None) -> Fact:
-    return Fact(subject=subject, relation=relation, object=object, key=key)
+def _amount(wanted: Wanted, groups: Places, chances: Floats, size: int) -> Floats:
+    """Each group's chance of having as many as are wanted: one or more, a count, or none."""
+    found = how_many(groups, chances, size, *wanted.count) if wanted.count else best_of(groups, chances, size)
+    return 1 - found if wanted.negated else found
 
 
-def _described(claim: Claim, attribute: str, edge: Row | None) -> Claim:
-    if not edge:
-        return claim & Claim(MISSING_DETAIL, f"not seen to be {attribute}")
-    fact = _fact(claim.objects[0]["name"], "is", attribute, edge["key"])
-    return claim & Claim(edge["score"], f"that is {attribute} ({edge['score']:.2f})", (), (fact,))
+def _deciding(wanted: Wanted, places: Places, chances: Floats) -> list[int]:
+    """The likeliest of these places; for a count or an absence, all that are likely."""
+    order = np.argsort(-chances, kind="stable")
+    return places[order[chances[order] >= LIKELY] if wanted.count or wanted.negated else order[:1]].tolist()
 
 
-def _linked(claim: Claim, link: Wanted, others: list[Claim], edges: dict[tuple[str, str], Row]) -> Claim:
-    """What one object's relations say of a link."""
-    subject, related, unrelated = claim.objects[0], [], []
-    for other in others:
-        end = other.objects[0]
-        if end["id"] == subject["id"]:
-            continue
-        if edge := edges.get((subject["id"], end["id"])) or _position(subject, link.predicates[0], end):
-            # An edge's score includes those of its ends, which the claims have counted.
-            chance = min(edge["score"] / max(subject["score"] * end["score"], 1e-6), 1)
-            fact = _fact(subject["name"], edge["predicate"], end["name"], edge["key"])
-            related.append(Claim(chance, edge["predicate"], (), (fact,)) & other)
-        else:
-            unrelated.append(Claim(MISSING_DETAIL, f"not seen {link.predicates[0]} the") & other)
-    if link.negated or link.count:
-        found = _amount(link, related)
-        return found if related and not link.negated else Claim(found.score, f"seen {link}")
-    return max(related + unrelated, key=_score, default=Claim(MISSING_THING * MISSING_DETAIL))
-
-
-def _position(subject: Row, predicate: str, end: Row) -> dict[str, Any] | None:
-    if predicate not in grammar()["positions"] or None in subject["box"] + end["box"]:
-        return None
-    axis, sign = grammar()["positions"][predicate]
-    offset = sum(subject["box"][axis::2]) - sum(end["box"][axis::2])
-    return (
-        {"predicate": predicate, "score": subject["score"] * end["score"], "key": None} if offset * sign > 0 else None
-    )
-
-
-def _amount(wanted: Wanted, claims: list[Claim]) -> Claim:
-    """The claim that there are as many of these as are wanted: one or more, a count, or none."""
-    if not wanted.count:
-        best = max(claims, key=_score, default=Claim(0))
-        if wanted.negated:
-            return Claim(max(1 - best.score, MISSING_THING), f"{wanted} found")
-        return best if best.score else Claim(MISSING_THING)
-    chances = np.ones(1)
-    for claim in claims:
-        chances = np.convolve(chances, [1 - claim.score, claim.score])
-    fewest, most = wanted.count
-    fits = np.array([fewest <= count <= most for count in range(len(chances))]) != wanted.negated
-    # Odds against the likeliest other count, so that the score passes one half when the wanted count is the best guess.
-    within, outside = chances[fits].max(initial=0), chances[~fits].max(initial=0)
-    likely = sorted((claim for claim in claims if claim.score >= LIKELY), key=_score, reverse=True)
-    return Claim(
-        max(float(within / (within + outside)), MISSING_THING),
-        f"{len(likely)} of {' or '.join(wanted.names)}"
-        + ": " * bool(likely)
-        + ", ".join(claim.text for claim in likely),
-        tuple(row for claim in likely for row in claim.objects),
-        tuple(fact for claim in likely for fact in claim.facts),
-    )
-
-
-def _score(claim: Claim) -> float:
-    return claim.score
+def _worded(wanted: Wanted, claims: list[Claim], otherwise: str) -> Claim:
+    if not claims:
+        return Claim(otherwise if wanted.negated or wanted.predicates else "")
+    text = ", ".join(claim.text for claim in claims)
+    text = f"{len(claims)} of {' or '.join(wanted.names) or 'them'}: {text}" if wanted.count else text
+    objects, facts = (tuple(item for claim in claims for item in getattr(claim, name)) for name in ("objects", "facts"))
+    return Claim(f"but {text}" if wanted.negated else text, objects, facts)

@@ -1,203 +1,171 @@
-"""One search: joins what the graph holds, what the knowledge says and how well each photo's vector fits."""
+"""One search box: joins what the graph holds, what the knowledge says and how well each photo's vector fits."""
 
-import math
 from collections.abc import Callable
-from functools import lru_cache, reduce
+from dataclasses import replace
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from scenestore.encoders.text import PhotoTextEncoder
-from scenestore.features import Floats
-from scenestore.reasoning import situations
-from scenestore.reasoning.evidence import Evidence, Fact, Found, Match, Results
-from scenestore.reasoning.matching import MISSING_THING, SEARCH, Claim, Matcher
-from scenestore.reasoning.ontology import Ontology
-from scenestore.reasoning.query import Query, Wanted, grammar
-from scenestore.reasoning.situations import Situation, sigmoid
+from scenestore.encoders.text import PhotoTextEncoder, RegionTextEncoder
+from scenestore.errors import InputError
+from scenestore.reasoning import likeness
+from scenestore.reasoning.catalogue import Catalogue
+from scenestore.reasoning.evidence import Claim, Results
+from scenestore.reasoning.filters import Filters
+from scenestore.reasoning.goals import by_situations
+from scenestore.reasoning.language import Language
+from scenestore.reasoning.looks import Looks
+from scenestore.reasoning.matching import Matcher
+from scenestore.reasoning.parser import Parser
+from scenestore.reasoning.query import Query, Wanted
+from scenestore.reasoning.ranking import Ranking, by_parts, graph_leads, is_strict
+from scenestore.reasoning.results import matches
+from scenestore.reasoning.things import Finder, Kinds
+from scenestore.reasoning.to_cypher import to_cypher, with_values
+from scenestore.reasoning.walker import Walker
+from scenestore.scene import LIKELY, Scene
 from scenestore.settings import Settings
-from scenestore.store import files
 from scenestore.store.connection import Graph
-from scenestore.store.vectors import Photos, VectorIndex
-from scenestore.vocabulary import concept_id, plain, shipped, stems
+from scenestore.store.index import Archive, SearchIndex
+from scenestore.vocabulary import plain, split_words
 
-# A description fits a photo at even odds from this cosine up: a little under SigLIP 2's own 0.15,
-# since searches are shorter than its captions. None of these settings is fitted.
-FIT, FIT_SHARPNESS = 0.11, 100
-# When the graph leads, the vector moves a match's log odds by this share of its own, and by no more than the limit.
-VECTOR_SHARE, VECTOR_LIMIT = 0.3, 1.5
-# When the vector leads, a thing that the graph lacks costs this share of its log chance.
-GRAPH_SHARE = 0.15
-# A search of more parts than this is a description: the graph seldom has all of them.
-MOST_PARTS = 3
+# More leftover words than this make a search a description, whatever goal it names.
+MOST_GOAL_WORDS = 2
+# The chance that a photo matches when its own caption or keywords have all of the words. With some, it is not listed.
+SAYS_ALL, SAYS_SOME = 0.9, 0.4
 
 
-class Part(NamedTuple):
-    """One requirement: its claim in each photo that bears on it, and in all others."""
+class Page(NamedTuple):
+    """Which of the scored photos to list."""
 
-    claims: dict[str, Claim]
-    otherwise: Claim
-    # A count or a negation, which the vector knows nothing of.
-    strict: bool = False
-
-    def scores(self, ids: list[str]) -> Floats:
-        return np.array([self.claims.get(id, self.otherwise).score for id in ids], np.float32)
+    limit: int
+    min_score: float
+    fold: bool
 
 
-class Ranking(NamedTuple):
-    reading: str
-    ids: list[str]
-    scores: Floats
-    # The claims behind the photo at a place in ``ids``.
-    reasons: Callable[[int], list[Claim]]
+class _Tools(NamedTuple):
+    matcher: Matcher
+    finder: Finder
+    looks: Looks
 
 
 class Searcher:
-    def __init__(self, graph: Graph, settings: Settings) -> None:
-        self._graph = graph
-        self._index = VectorIndex(graph, settings.home / "index", settings.models)
-        self._text = PhotoTextEncoder(settings)
-        self.encode = lru_cache(maxsize=256)(lambda text: self._text.encode([plain(text)]))
+    """Threads may share one."""
 
-    def __call__(self, query: Query, ontology: Ontology, limit: int, min_score: float, image: str | None) -> Results:
-        matcher = Matcher(self._graph, ontology, image)
-        photos = self._index.photos().only(image) if image else self._index.photos()
-        phrases = [" ".join(query.topic), " ".join(query.rest + query.depicts)]
-        asks_beyond = (query.rest or query.depicts or query.unnamed) and "not" not in query.rest
-        if query.unnamed and (part := self._by_trait(query, matcher)):
-            ranking = self._by_parts(query, f"something: {phrases[0]}", [part], photos, graph_leads=True)
-        elif (
-            asks_beyond and (query.rest or query.things) and (found := situations.find_situations(self._graph, phrases))
-        ):
-            ranking = self._by_situations(query, found, matcher, photos)
-        else:
-            size = len(query.depicts) + sum(1 + len(one.attributes) for top in query.things for one in top.everything())
-            graph_leads = bool(query.things) and not query.rest and size <= MOST_PARTS
-            if graph_leads and not any(map(_is_strict, query.things)):
-                # No nudge of the vector could lift a fainter object to the wanted score.
-                least = min_score / (min_score + (1 - min_score) * math.exp(VECTOR_LIMIT))
-                matcher = Matcher(self._graph, ontology, image, least)
-            parts = [_thing_part(thing, matcher) for thing in query.things]
-            parts += [Part(*matcher.depicting(name)) for name in query.depicts]
-            read = [
-                *map(str, query.things),
-                *query.depicts,
-                *[f"looks like \u201c{query.text}\u201d"] * (not graph_leads),
-            ]
-            ranking = self._by_parts(query, "; ".join(read), parts, photos, graph_leads)
-        return self._results(ranking, limit, min_score)
+    def __init__(self, graph: Graph, settings: Settings, language: Callable[[], Language]) -> None:
+        self._graph, self._language = graph, language
+        self.index = SearchIndex(graph, settings.home / "index", settings.models)
+        self._catalogue, self._kinds = Catalogue(graph, settings), Kinds(graph)
+        self._texts = PhotoTextEncoder(settings), RegionTextEncoder(settings)
+        self._encode = lru_cache(maxsize=256)(lambda text: self._texts[0].encode([plain(text)]))
+        self._parser = lru_cache(maxsize=1)(lambda words: Parser(settings, words.vocabulary, words.ontology))
+        self._walker = lru_cache(maxsize=1)(lambda words: Walker(graph, settings, words.vocabulary))
 
-    def _by_parts(self, query: Query, read: str, parts: list[Part], photos: Photos, graph_leads: bool) -> Ranking:
-        ids, seen = photos.ids, photos.seen
-        similarities = photos.similarities(self.encode(query.text)) if seen.any() else np.zeros((len(ids), 1))
-        fit = FIT_SHARPNESS * (similarities[:, 0] - FIT)
-        strict, loose = (
-            reduce(np.multiply, (part.scores(ids) for part in parts if part.strict == is_strict), np.ones_like(fit))
-            for is_strict in (True, False)
+    def prepare(self) -> None:
+        """Bring the indexes up to date, so that the next search does not wait for that."""
+        self.index()
+        self._catalogue.prepare()
+
+    def search(self, text: str, page: Page, image: str | None) -> Results:
+        archive = self.index().only(image) if image else self.index()
+        filters, text = self._catalogue.split(text)
+        query, tools = self._parser(self._language())(text), self._tools(archive)
+        query, ranking, reading = self._rank(query, archive, tools)
+        if not any(map(is_strict, query.things)):
+            ranking = self._with_own_words(ranking, text, archive)
+        ranking = _filtered(ranking, filters, archive)
+        cypher = (
+            "" if query.goal else to_cypher(query, tools.matcher, [with_values(*filters.cypher())] if filters else [])
         )
-        by_graph = (strict * loose).clip(1e-9, 1 - 1e-6)
-        if graph_leads:
-            nudge = (
-                VECTOR_LIMIT * np.tanh(VECTOR_SHARE * fit / VECTOR_LIMIT) * seen * (not any(p.strict for p in parts))
+        results = self._results(archive, ranking, page, "; ".join(filter(None, [reading, filters.reading])), cypher)
+        if any(link.negated for thing in query.things for link in [*thing.everything()][1:]) and not query.goal:
+            tools.matcher.all_in_view = True
+            supposed = by_parts(query, archive, tools.matcher, tools.looks).scores
+            unsure = np.where((supposed >= LIKELY) & (ranking.scores < LIKELY), ranking.scores, -1)
+            tools.matcher.all_in_view = False
+            results.cannot_tell = matches(
+                self._graph, archive.photos, ranking._replace(scores=unsure), page.limit, 0, page.fold
             )
-            scores = sigmoid(np.log(by_graph / (1 - by_graph)) + nudge)
-        else:
-            by_vector = strict * sigmoid(fit + GRAPH_SHARE * np.log(loose.clip(1e-9)))
-            # With no vector, only a search that the graph understood whole can be judged.
-            scores = np.where(seen, by_vector, 0 if query.rest or not parts else by_graph)
+        return results
 
-        def reasons(place: int) -> list[Claim]:
-            claims = [part.claims.get(ids[place], part.otherwise) for part in parts]
-            likeness = Claim(1, f"the photo as a whole fits the words ({sigmoid(fit[place]):.2f})")
-            return [likeness, *claims] if seen[place] and not graph_leads else claims
-
-        return Ranking(read, ids, scores, reasons)
-
-    def _by_trait(self, query: Query, matcher: Matcher) -> Part | None:
-        """Things that the knowledge says are for, can do or have what is asked: "something to sit on"."""
-        asked = _gist(query.topic)
-        reasons: dict[str, tuple[Fact, ...]] = {
-            row["thing"]: (
-                Fact(subject=row["thing"], relation=plain(row["relation"]), object=row["trait"], key=row["key"]),
-            )
-            for row in self._graph.read(SEARCH["traits"], concepts=list(map(concept_id, shipped().words)))
-            if asked and _gist(row["trait"].split()) == asked
-        }
-        best = {image: max(claims, key=lambda claim: claim.score) for image, claims in matcher.named(reasons).items()}
-        claims = {
-            image: claim & Claim(1, f"which is {claim.facts[-1].relation} {claim.facts[-1].object}")
-            for image, claim in best.items()
-        }
-        return Part(claims, Claim(MISSING_THING)) if reasons else None
-
-    def _by_situations(self, query: Query, found: list[Situation], matcher: Matcher, photos: Photos) -> Ranking:
-        ids, seen, prompts = photos.ids, photos.seen, situations.prompts(found)
-        similarities = photos.similarities(self._text(prompts)) if seen.any() else np.zeros((len(ids), len(prompts)))
-        asked = [thing for thing in query.things if thing.names != [found[0].goal]]
-        needs = {name: Part(*matcher.photos(Wanted([name]))) for name in {name for one in found for name in one.needed}}
-        parts = [
-            needs[name]
-            if (name := thing.names[0]) in needs and thing == Wanted([name])
-            else _thing_part(thing, matcher)
-            for thing in asked
+    def _rank(self, query: Query, archive: Archive, tools: _Tools) -> tuple[Query, Ranking, str]:
+        """The query as the knowledge could use it, the photos' scores, and the reading."""
+        if not split_words(query.text):
+            return query, Ranking(np.ones(len(archive.photos.ids)), lambda _: []), "any photo"
+        walker = self._walker(self._language())
+        if len(query.rest) <= MOST_GOAL_WORDS and (goal := query.goal or " ".join(query.rest)):
+            if found := walker.situations(goal):
+                query = replace(query, goal=goal, rest=[])
+                ranking = by_situations(query, found, archive, tools.matcher, tools.finder, self._texts[0])
+                return query, ranking, f"{query.reading}: any of {len(found)} situations that can mean {found[0].goal}"
+            if query.goal and not query.things:
+                query = replace(query, things=[Wanted([], trait=query.goal)], goal="")
+        # What the knowledge has nothing on describes the photo.
+        unknown = [
+            thing for thing in query.things if thing.trait and not thing.links and not tools.matcher.knows(thing)
         ]
-        presence = {name: _presence(part.scores(ids)) for name, part in needs.items()}
-        chances = situations.chances(found, similarities) * seen[:, None]
-        for column, situation in enumerate(found):
-            for name in situation.needed:
-                chances[:, column] *= presence[name]
-        # What the question and a situation both need is counted once.
-        scores = reduce(np.minimum, (_presence(part.scores(ids)) for part in parts), chances.max(axis=1, initial=0))
+        things = [replace(thing, trait="") if thing in unknown else thing for thing in query.things]
+        leftover = split_words(" ".join([query.goal, *(thing.trait for thing in unknown)]))
+        query = replace(
+            query, things=[thing for thing in things if thing != Wanted([])], rest=query.rest + leftover, goal=""
+        )
+        tools.matcher.by_look = graph_leads(query)
+        return query, by_parts(query, archive, tools.matcher, tools.looks), query.reading
 
-        def reasons(place: int) -> list[Claim]:
-            best = found[int(chances[place].argmax())]
-            text = f"looks like {best.name} rather than {' or '.join(best.harmless)}, and that can mean {best.goal}"
-            required = [*parts, *(needs[name] for name in best.needed)]
-            return [Claim(1, text, (), best.facts), *(part.claims.get(ids[place], part.otherwise) for part in required)]
+    def _with_own_words(self, ranking: Ranking, text: str, archive: Archive) -> Ranking:
+        if not (said := self._catalogue.own_words(text)):
+            return ranking
+        ids = archive.photos.ids
+        shares = np.fromiter((said[id][0] if id in said else 0 for id in ids), np.float32, len(ids))
+        chances = np.where(shares == 1, SAYS_ALL, SAYS_SOME * shares**2 * (ranking.scores < LIKELY))
 
-        read = "; ".join([*map(str, asked), f"any of {len(found)} situations that can mean {found[0].goal}"])
-        return Ranking(read, ids, scores, reasons)
+        def reasons(photo: int) -> list[Claim]:
+            own = [Claim(self._catalogue.quote(ids[photo], text))] if shares[photo] else []
+            return own if shares[photo] == 1 and ranking.scores[photo] < LIKELY else ranking.reasons(photo) + own
 
-    def _results(self, ranking: Ranking, limit: int, min_score: float) -> Results:
-        results = Results()
-        results.reading = ranking.reading
-        order = [place for place in np.argsort(-ranking.scores, kind="stable") if ranking.scores[place] >= min_score]
-        # The index may still list a photo that has since been dropped, so a page of paths can come up short.
-        while order and (room := limit - len(results)):
-            page, order = order[:room], order[room:]
-            paths = files.paths(self._graph, [ranking.ids[place] for place in page])
-            results += [
-                _match(id, paths[id], float(ranking.scores[place]), ranking.reasons(place))
-                for place in page
-                if (id := ranking.ids[place]) in paths
-            ]
+        return Ranking(np.maximum(ranking.scores, chances), reasons)
+
+    def holding(self, scene: Scene, page: Page) -> Results:
+        """The photos that hold a scene's graph."""
+        archive, query = self.index(), likeness.as_query(scene)
+        matcher = self._tools(archive).matcher
+        parts = [*map(matcher.photos, query.things), *map(matcher.depicting, query.depicts)]
+        ranking = Ranking(np.prod([part.chances for part in parts], axis=0), lambda at: [one.tell(at) for one in parts])
+        return self._results(archive, ranking, page, query.reading, to_cypher(query, matcher, []))
+
+    def like(self, scene: Scene, by: str, page: Page) -> Results:
+        """Other photos like a stored one."""
+        archive = self.index()
+        place = archive.photos.ids.index(scene.id)
+        if by == "graph":
+            ranking = likeness.by_graph(scene, self._tools(archive).matcher, len(archive.photos.ids))
+        elif archive.photos.seen[place]:
+            ranking = likeness.by_look(place, archive.photos)
+        else:
+            raise InputError(f"No model has looked at {scene.path}. Ingest its photo, or compare by graph.")
+        ranking.scores[place] = -1
+        return self._results(archive, ranking, page, f"photos like {scene.path}, by {by}")
+
+    def _tools(self, archive: Archive) -> _Tools:
+        language = self._language()
+        looks = Looks(self._graph, archive.photos, language.vocabulary, self._texts, self._encode)
+        finder = Finder(archive, language.vocabulary, self._kinds, looks)
+        traits = cache(self._walker(language).things)
+        return _Tools(
+            Matcher(archive, language, finder, lambda trait, kinds: traits(trait, tuple(kinds))), finder, looks
+        )
+
+    def _results(self, archive: Archive, ranking: Ranking, page: Page, reading: str, cypher: str = "") -> Results:
+        results = Results(matches(self._graph, archive.photos, ranking, *page))
+        results.reading, results.cypher = reading, cypher
         return results
 
 
-def _thing_part(thing: Wanted, matcher: Matcher) -> Part:
-    return Part(*matcher.photos(thing), _is_strict(thing))
-
-
-def _is_strict(thing: Wanted) -> bool:
-    return any(one.negated or one.count for one in thing.everything())
-
-
-def _presence(scores: Floats) -> Floats:
-    """A situation that fits the photo speaks for its own things, so a faint box is enough."""
-    return scores**0.25 * (scores > MISSING_THING) + 0.1 * (scores <= MISSING_THING)
-
-
-def _gist(words: list[str]) -> set[str]:
-    return {stems(word) for word in words if word not in grammar()["fillers"]}
-
-
-def _match(id: str, path: str, score: float, claims: list[Claim]) -> Match:
-    text = "; ".join(dict.fromkeys(claim.text for claim in claims if claim.text)) or "nothing in the graph matches"
-    rows = {row["id"]: row for claim in claims for row in claim.objects}
-    objects = [
-        Found(id=row["id"], name=row["name"], score=row["score"], box=None if None in row["box"] else row["box"])
-        for row in rows.values()
-    ]
-    facts = list(dict.fromkeys(fact for claim in claims for fact in claim.facts))
-    evidence = Evidence(text=f"{text[0].upper()}{text[1:]}.", objects=list(rows), facts=facts)
-    return Match(id=id, path=path, score=score, evidence=evidence, objects=objects)
+def _filtered(ranking: Ranking, filters: Filters, archive: Archive) -> Ranking:
+    """A photo that fails a filter is no near miss: it is never listed."""
+    if not filters:
+        return ranking
+    ids = archive.photos.ids
+    scores = np.where(filters.select(ids), ranking.scores, -1)
+    return Ranking(scores, lambda photo: [*ranking.reasons(photo), Claim(filters.evidence(ids[photo]))])

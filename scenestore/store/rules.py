@@ -1,8 +1,9 @@
 """Rule files: reading them, checking a user's before it runs, and running one."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,9 @@ COLUMNS = ("subject", "relation", "object", "score", "premises")
 SHOWS = "shows"
 MOST_ROWS_A_SCENE = 20_000
 TRIAL_SECONDS = 10
+# How the engines point at a place in a query, and how they and ``readonly`` name a word of it.
+POSITION = re.compile(r" (?:at |\()line (\d+)(?::|, column )\d+\)?")
+NAMED = re.compile(r"so ([A-Z]+) is refused|parameter\(s\): (\w+)|(?<!\w)[`'$](\w+)")
 
 
 class Conclusion(NamedTuple):
@@ -58,6 +62,10 @@ class Rule:
         return self.path.parent == SHIPPED
 
     @property
+    def is_empty(self) -> bool:
+        return not self._tokens
+
+    @property
     def keeps(self) -> int | None:
         """How many of its best conclusions a subject keeps."""
         found = self._note("keeps")
@@ -80,10 +88,10 @@ class Rule:
 
     def check(self, graph: Graph, images: list[str], parameters: Mapping[str, Any]) -> None:
         """Try the rule on stored scenes, where it can only read."""
-        returned = {token[0] for token in self._tokens() if token.start() > self._last_return()}
+        returned = {token[0] for token in self._tokens if token.start() > self._last_return()}
         try:
-            # The text runs by itself first, so that the engine counts its lines as the file does.
-            with graph.query(self.text, {**parameters, "images": []}, seconds=TRIAL_SECONDS) as rows:
+            # The text runs by itself first, so that the engine's complaints are about it alone.
+            with graph.query(self._body, {**parameters, "images": []}, seconds=TRIAL_SECONDS) as rows:
                 next(rows, None)
             if missing := [column for column in COLUMNS if column not in returned]:
                 raise QueryError(f"it returns no {missing[0]}, but a rule returns {', '.join(COLUMNS)}")
@@ -94,12 +102,17 @@ class Rule:
         except QueryError as error:
             raise self._error(str(error)) from error
 
+    @cached_property
+    def _body(self) -> str:
+        """From the first word to the last: the local engine counts no lines before, and takes no semicolon after."""
+        tokens = self._tokens
+        return self.text[tokens[0].start() : tokens[-1].start() if tokens[-1][0] == ";" else tokens[-1].end()]
+
     def _query(self, images: list[str]) -> str:
         # Ids are much quicker to send than nodes.
-        body = "".join(re.split(r";(?=(?:\s|//[^\n]*)*\Z)", self.text))
         limit = "" if self.is_shipped else f"LIMIT {MOST_ROWS_A_SCENE * len(images) + 1}"
         return (
-            f"CALL {{ {body}\n}} RETURN subject.id AS subject, relation, object.id AS object, score, premises, "
+            f"CALL {{ {self._body}\n}} RETURN subject.id AS subject, relation, object.id AS object, score, premises, "
             f"labels(subject)[0] + ' ' + labels(object)[0] AS ends {limit}"
         )
 
@@ -121,29 +134,24 @@ class Rule:
         found = re.search(rf"^// *{name}: *(.+?) *$", self.text, re.MULTILINE | re.IGNORECASE)
         return found[1] if found else None
 
-    def _tokens(self) -> Iterable[re.Match[str]]:
-        return (token for token in TOKEN.finditer(self.text) if not token["comment"])
+    @cached_property
+    def _tokens(self) -> list[re.Match[str]]:
+        return [token for token in TOKEN.finditer(self.text) if not token["comment"]]
 
     def _last_return(self) -> int:
-        return max((token.start() for token in self._tokens() if token[0].upper() == "RETURN"), default=len(self.text))
+        return max((token.start() for token in self._tokens if token[0].upper() == "RETURN"), default=len(self.text))
 
     def _error(self, problem: str) -> RuleError:
         """The line is the one that the engine names, else where a word that it names stands, else the RETURN."""
-        if given := re.search(r"\bline (\d+)", problem):
-            line = int(given[1])
+        if position := POSITION.search(problem):
+            line = self.text.count("\n", 0, self._tokens[0].start()) + int(position[1])
+            problem = POSITION.sub("", problem)
         else:
-            named = re.search(r"so ([A-Z]+) is refused|[`'$](\w+)[`']?", problem)
-            places = (
-                token.start() for token in self._tokens() if named and token[0].upper() in map(_upper, named.groups())
-            )
+            named = {"".join(found).upper() for found in NAMED.findall(problem)[:1]}
+            places = (token.start() for token in self._tokens if token[0].upper() in named)
             line = self.text.rstrip().count("\n", 0, next(places, self._last_return())) + 1
-        return RuleError(
-            f"The rule {self.path}, line {line}: {problem.splitlines()[0].rstrip('.')}. Mend or remove it."
-        )
-
-
-def _upper(word: str | None) -> str:
-    return (word or "").upper()
+        cause = problem.splitlines()[0].rstrip(".")
+        return RuleError(f"The rule {self.path}, line {line}: {cause}. Mend or remove it.")
 
 
 def _problem(row: Row) -> str | None:
@@ -176,4 +184,4 @@ def read_rules(folder: Path, must_exist: bool = False) -> list[Rule]:
         if (other := rules.get(rule.name)) and not other.is_shipped:
             raise RuleError(f"{other.path} and {path} are both the rule {rule.name}. Rename one.")
         rules[rule.name] = rule
-    return [rule for rule in rules.values() if any(rule._tokens())]
+    return [rule for rule in rules.values() if not rule.is_empty]

@@ -8,10 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from scenestore.boxes import insides, overlaps
-from scenestore.features import Features, Floats
+from scenestore.features import Features, Floats, region_logits
 from scenestore.ingest.attributes import ORDINARY, Describer, groups
 from scenestore.ingest.colours import BINS
-from scenestore.ingest.lexicon import region_logits
 from scenestore.ingest.naming import Candidates, Namer
 from scenestore.scene import Scene
 from scenestore.vocabulary import attribute_spellings, shipped

@@ -6,7 +6,7 @@ import threading
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import waitress
 from flask import Response, abort, jsonify, request, send_file
@@ -20,6 +20,7 @@ from scenestore.library import MOST_RESULTS, SceneStore
 from scenestore.scene import LIKELY
 
 LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
+MOST_BODY_BYTES = 1_000_000
 THREADS = 8
 THUMBNAIL_SECONDS = 86_400
 
@@ -42,11 +43,26 @@ class Photo(BaseModel):
     id: str = Field(pattern="^[0-9a-f]+$")
 
 
-class Search(BaseModel):
-    q: str
+class Listing(BaseModel):
     limit: int = Field(50, ge=1, le=MOST_RESULTS)
     min_score: float = Field(LIKELY, ge=0, le=1)
+    fold: bool = Field(True, description="List near copies as one result.")
+
+
+class Search(Listing):
+    q: str
     image: str | None = Field(None, description="Score only the photo with this id.")
+
+
+class Likeness(Listing):
+    by: Literal["look", "graph"] = "look"
+
+
+class Sketch(BaseModel, extra="allow"):
+    """A scene line, which needs no image, size or boxes."""
+
+    objects: list[dict[str, Any]]
+    relations: list[list[Any]] = []
 
 
 def create_app(store: SceneStore, activity: Activity, hosts: list[str] | None = LOOPBACK_NAMES) -> OpenAPI:
@@ -59,7 +75,7 @@ def create_app(store: SceneStore, activity: Activity, hosts: list[str] | None = 
         validation_error_callback=_refuse,
         static_folder=str(Path(__file__).with_name("static")),
     )
-    app.config["TRUSTED_HOSTS"] = hosts
+    app.config.update(TRUSTED_HOSTS=hosts, MAX_CONTENT_LENGTH=MOST_BODY_BYTES)
     app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
     app.add_url_rule("/api/openapi.json", "openapi", lambda: jsonify(app.api_doc))
 
@@ -84,7 +100,17 @@ def create_app(store: SceneStore, activity: Activity, hosts: list[str] | None = 
     @app.get("/api/search")
     def search(query: Search) -> dict[str, Any]:
         """The photos that match, best first, with evidence."""
-        return store.search(query.q, query.limit, query.min_score, query.image).to_json()
+        return store.search(query.q, query.limit, query.min_score, query.image, query.fold).to_json()
+
+    @app.post("/api/search")
+    def search_graph(query: Listing, body: Sketch) -> dict[str, Any]:
+        """The photos that hold a scene graph."""
+        return store.search_graph(body.model_dump(), **query.model_dump()).to_json()
+
+    @app.get("/api/images/<id>/similar")
+    def similar(path: Photo, query: Likeness) -> dict[str, Any]:
+        """Other photos like this one."""
+        return store.similar(path.id, **query.model_dump()).to_json()
 
     @app.get("/api/activity")
     def progress() -> dict[str, Any]:

@@ -1,0 +1,36 @@
+// What the search index copies from the graph.
+
+// name: changed
+MATCH (image:Image)
+WHERE image.change > $after
+RETURN image.id AS id;
+
+// name: photos
+UNWIND $ids AS id
+MATCH (image:Image {id: id})
+RETURN id, image.width AS width, image.height AS height;
+
+// name: objects
+UNWIND $ids AS id
+MATCH (:Image {id: id})-[shows:SHOWS]->(object:Object)
+RETURN id, object.id AS object, object.name AS word, object.score AS score, coalesce(shows.rule, '') AS rule,
+       object.origin AS origin, [object.x1, object.y1, object.x2, object.y2] AS box;
+
+// name: attributes
+UNWIND $ids AS id
+MATCH (:Image {id: id})-[:SHOWS]->(object:Object)
+WITH object
+MATCH (object)-[edge:HAS_ATTRIBUTE]->(concept:Concept)
+RETURN object.id AS object, concept.name AS word, edge.score AS score;
+
+// name: relations
+UNWIND $ids AS id
+MATCH (:Image {id: id})-[:SHOWS]->(subject:Object)
+WITH subject
+MATCH (subject)-[edge:RELATES]->(object:Object)
+RETURN subject.id AS subject, object.id AS object, edge.predicate AS word, edge.score AS score, edge.key AS key;
+
+// name: depictions
+UNWIND $ids AS id
+MATCH (:Image {id: id})-[edge:DEPICTS]->(concept:Concept)
+RETURN id, concept.name AS word, edge.score AS score;

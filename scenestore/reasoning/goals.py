@@ -1,0 +1,83 @@
+"""Scores photos for a question about nothing visible, and says whom it concerns."""
+
+from functools import cache
+
+import numpy as np
+
+from scenestore.boxes import areas, insides
+from scenestore.encoders.text import TextEncoder
+from scenestore.reasoning import situations
+from scenestore.reasoning.chances import best_of
+from scenestore.reasoning.evidence import Claim
+from scenestore.reasoning.matching import Matcher
+from scenestore.reasoning.query import Query
+from scenestore.reasoning.ranking import Ranking, is_strict
+from scenestore.reasoning.situations import FAINT_BOX, Situation
+from scenestore.reasoning.things import Finder, Things
+from scenestore.scene import LIKELY
+from scenestore.store.columns import Source
+from scenestore.store.index import Archive
+
+
+def by_situations(
+    query: Query, found: list[Situation], archive: Archive, matcher: Matcher, finder: Finder, embed: TextEncoder
+) -> Ranking:
+    size = len(archive.photos.ids)
+
+    @cache
+    def named(word: str) -> Things:
+        things = finder.named(finder.meanings([word]))
+        return things.where(things.sources != Source.BY_CONTEXT)
+
+    scores, best = situations.judge(
+        found, archive.photos, lambda word: best_of(named(word).photos, named(word).chances, size), embed
+    )
+    asked = [thing for thing in query.things if not is_strict(thing)]
+    candidates = [
+        matcher.things(thing) if thing.links or thing.attributes or len(thing.names) != 1 else named(thing.names[0])
+        for thing in asked
+    ]
+    parts = [
+        *(matcher.photos(thing) for thing in query.things if is_strict(thing)),
+        *map(matcher.depicting, query.depicts),
+    ]
+    # What the question and a situation both need is counted once.
+    for things in candidates:
+        scores = np.minimum(
+            scores, best_of(things.photos, things.chances, size).clip(situations.UNSEEN**4) ** FAINT_BOX
+        )
+    for part in parts:
+        scores = scores * part.chances
+
+    def reasons(photo: int) -> list[Claim]:
+        situation = found[best[photo]]
+        harmless = " or ".join(situation.harmless)
+        text = f"looks like {situation.name} rather than {harmless}, which can mean {situation.goal}"
+        needed = [named(word) for word in sorted(situation.needed, key=lambda word: word != "person")]
+        needed = [things for things in needed if all(things is not other for other in candidates)]
+        involved = _involved([*candidates, *needed], photo, matcher)
+        return [*involved, Claim(text, (), situation.facts), *(part.tell(photo) for part in parts)]
+
+    return Ranking(scores, reasons)
+
+
+def _involved(wanted: list[Things], photo: int, matcher: Matcher) -> list[Claim]:
+    """The first wanted thing that is most in view and nearest the others, then those, with any relation to it."""
+    present = [(things, places) for things in wanted if len(places := np.flatnonzero(things.photos == photo))]
+    if not present:
+        return []
+    (subjects, places), *rest = present
+    others = [(things, int(own[things.chances[own].argmax()])) for things, own in rest]
+    boxes = np.nan_to_num(subjects.boxes[places])
+    merits = subjects.chances[places] * (areas(boxes) ** 0.25 + 1e-3)
+    for things, place in others:
+        box = np.nan_to_num(things.boxes[[place]])
+        merits *= LIKELY + np.maximum(insides(boxes, box)[:, 0], insides(box, boxes)[0])
+    subject = int(places[merits.argmax()])
+    claims = [subjects.tell(subject)]
+    for things, place in others:
+        if link := matcher.between(subjects.rows[subject], things.rows[place]):
+            claims[0] &= link & things.tell(place)
+        else:
+            claims.append(things.tell(place))
+    return claims

@@ -1,0 +1,169 @@
+"""The search index: a copy of the graph's scenes that follows the change counter, and can be deleted."""
+
+import json
+import logging
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from scenestore.cypher import statements
+from scenestore.store import reading
+from scenestore.store.columns import POINTERS, Columns, Source, Table
+from scenestore.store.connection import Graph
+from scenestore.store.rows import Row
+from scenestore.store.schema import state
+from scenestore.store.vectors import Photos, VectorIndex
+from scenestore.store.writing import CONTEXT
+
+COLUMNS = statements("columns")
+PAGE = 256
+# The file is written whole, so that waits until this many photos would otherwise have to be read again.
+UNSAVED_PHOTOS = 100
+NOTICEABLE_PHOTOS = 5000
+
+log = logging.getLogger(__name__)
+
+
+class Archive(NamedTuple):
+    """The store at one moment. ``photos`` and ``columns`` list the same photos in the same order."""
+
+    photos: Photos
+    columns: Columns
+    # The store's count of changes to facts.
+    facts: int
+
+    def only(self, id: str) -> "Archive":
+        places = [self.photos.ids.index(id)] if id in self.photos.ids else []
+        return self._replace(photos=self.photos.only(id), columns=self.columns.take(np.array(places, np.intp)))
+
+
+class SearchIndex:
+    def __init__(self, graph: Graph, folder: Path, models: str) -> None:
+        self._graph, self._folder = graph, folder
+        self._vectors = VectorIndex(graph, folder, models)
+        self._lock = threading.Lock()
+        self._latest: tuple[Row, Archive] | None = None
+        self._unsaved = 0
+
+    def __call__(self) -> Archive:
+        with self._lock:
+            store = state(self._graph)
+            if not self._latest or self._latest[0] != store:
+                self._latest = store, self._catch_up(store)
+            return self._latest[1]
+
+    def _catch_up(self, store: Row) -> Archive:
+        path = self._folder / f"{store['uid']}.scenes"
+        if self._latest and self._latest[0]["uid"] == store["uid"]:
+            after, known = self._latest[0]["changes"], self._latest[1].columns
+        else:
+            after, known = _load(path)
+        # A lower counter means that the graph was put back from a backup.
+        if known is None or after > store["changes"]:
+            known, changed = self._read([], {}), self._all_ids()
+        else:
+            changed = [row["id"] for row in self._graph.read(COLUMNS["changed"], after=after)]
+        if len(changed) >= NOTICEABLE_PHOTOS:
+            log.info(f"Indexing {len(changed):,} scenes for search.")
+        words = dict(known.word_places)
+        parts = [self._read(changed[start : start + PAGE], words) for start in range(0, len(changed), PAGE)]
+        columns = Columns.join([known, *parts]) if parts else known
+        # Of two copies of a photo, the later counts.
+        places = {id: place for place, id in enumerate(columns.ids)}
+        if len(places) != reading.count_scenes(self._graph):
+            places = {id: places[id] for id in self._all_ids() if id in places}
+        photos = self._vectors.photos().among(places)
+        if photos.ids != columns.ids:
+            columns = columns.take(np.fromiter(map(places.__getitem__, photos.ids), np.intp))
+        self._unsaved += len(changed)
+        if self._unsaved >= UNSAVED_PHOTOS:
+            _save(path, columns, store["changes"])
+            self._unsaved = 0
+        return Archive(photos, columns, store["facts"])
+
+    def _all_ids(self) -> list[str]:
+        return [id for ids in reading.all_ids(self._graph) for id in ids]
+
+    def _read(self, ids: Sequence[str], words: dict[str, int]) -> Columns:
+        """These scenes, with their words added to ``words``."""
+        rows = {name: self._graph.read(COLUMNS[name], ids=ids) if ids else [] for name in POINTERS}
+        # A scene that is replaced between these reads has loose ends. It is read again with the next change.
+        photos = {row["id"]: place for place, row in enumerate(rows["photos"])}
+        rows["objects"] = [row for row in rows["objects"] if row["id"] in photos]
+        objects = {row["object"]: place for place, row in enumerate(rows["objects"])}
+
+        def table(name: str, **columns: tuple[Any, Any]) -> Table:
+            kept = [
+                row for row in rows[name] if all(row[end] in objects for end in ("subject", "object") if end in row)
+            ]
+            kept = [row for row in kept if "id" not in row or row["id"] in photos]
+            if name != "photos":
+                columns["word"] = np.int32, lambda row: words.setdefault(row["word"], len(words))
+                columns["score"] = np.float32, lambda row: row["score"]
+            return {column: np.fromiter(map(read, kept), kind, len(kept)) for column, (kind, read) in columns.items()}
+
+        photo = np.int32, lambda row: photos[row["id"]]
+        target = np.int32, lambda row: objects[row["object"]]
+        tables = {
+            "photos": table("photos", id=("S32", lambda row: row["id"]), size=("2f4", _size)),
+            "objects": table("objects", photo=photo, place=("i4", _place), source=("u1", _source), box=("4f4", _box)),
+            "attributes": table("attributes", object=target),
+            "relations": table(
+                "relations",
+                subject=(np.int32, lambda row: objects[row["subject"]]),
+                object=target,
+                is_second=(bool, lambda row: row["key"].endswith("/inferred")),
+            ),
+            "depictions": table("depictions", photo=photo),
+        }
+        return Columns(list(words), tables)
+
+
+def _size(row: Row) -> tuple[int, int]:
+    return row["width"], row["height"]
+
+
+def _box(row: Row) -> list[float]:
+    return [np.nan] * 4 if row["box"][0] is None else row["box"]
+
+
+def _place(row: Row) -> int:
+    return -1 if row["rule"] else int(row["object"].partition(":")[2])
+
+
+def _source(row: Row) -> Source:
+    if row["rule"]:
+        return Source.BY_CONTEXT if row["rule"] == CONTEXT else Source.BY_RULE
+    return Source.SEEN if row["origin"] == "seen" else Source.GIVEN
+
+
+def _save(path: Path, columns: Columns, changes: int) -> None:
+    arrays = {f"{name}.{column}": values for name, table in columns.tables.items() for column, values in table.items()}
+    arrays["photos.id"] = arrays["photos.id"].view(np.uint8)
+    unfinished = path.with_suffix(f".{os.getpid()}")
+    # A full disk costs the next process some time, and this search nothing.
+    with suppress(OSError, SafetensorError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        save_file(arrays, unfinished, {"words": json.dumps(columns.words), "changes": str(changes)})
+        unfinished.replace(path)
+    unfinished.unlink(missing_ok=True)
+
+
+def _load(path: Path) -> tuple[int, Columns | None]:
+    try:
+        with safe_open(path, "numpy") as file:
+            tables: dict[str, Table] = {name: {} for name in POINTERS}
+            for key in file.keys():  # noqa: SIM118
+                name, column = key.split(".")
+                tables[name][column] = file.get_tensor(key)
+            tables["photos"]["id"] = tables["photos"]["id"].view("S32")
+            return int(file.metadata()["changes"]), Columns(json.loads(file.metadata()["words"]), tables)
+    except (OSError, SafetensorError):
+        return 0, None
