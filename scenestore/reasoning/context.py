@@ -24,8 +24,8 @@ MOST_GUESSES = 4
 FAINTEST_GUESS = 0.005
 # A guess must have this many times the score that its word has without it.
 CLEARLY_MORE = 1.25
-# No kind of these is guessed. Who someone is and whether they are armed or protected is for the pixels to say.
-NEVER_GUESSED = ("person", "weapon", "protective gear")
+# No kind of these is guessed: who people are, and what they wear or are armed with, is for the pixels to say.
+NEVER_GUESSED = ("person", "clothing", "weapon")
 # A guess names this many of the paths to it, and none with less than this share of the best one's vote.
 MOST_PATHS, WEAKEST_PATH = 3, 0.4
 

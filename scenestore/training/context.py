@@ -14,7 +14,6 @@ from scenestore.reasoning.networks.context_graph import Clues, WordGraph, Words
 from scenestore.reasoning.networks.pyg import scatter
 from scenestore.reasoning.networks.relations import WITNESS, Embed
 from scenestore.scene import Scene
-from scenestore.training.calibration import LABELLED
 from scenestore.training.calibration import _minimise as minimise
 from scenestore.training.checkpoints import Checkpoint, check_run
 from scenestore.training.context_examples import Labels, Photo, Simulator
@@ -27,6 +26,9 @@ LEARNING_RATE, WEIGHT_DECAY, WARM_UP, DROPOUT = 5e-3, 0.05, 0.03, 0.1
 DISCOUNT = 0.3
 IMPORTANCE_WEIGHT = 0.1
 JUDGE_PENALTY = 0.5
+# The share of true things taken to be named in partly labelled photos. It is nearer 0.6, but with that figure a sixth
+# of the likely guesses on 48 training photos were judged wrong by looking, and the lower scores most often.
+LABELLED = 0.8
 
 
 def train_context(

@@ -72,9 +72,11 @@ def _seen(
 ) -> Iterator[list[Photo]]:
     """Each group's photos, with the scenes that ingest would make of them."""
     compose = Composer(settings, language.vocabulary, language.ontology)
+    looks = iter(look_at([folder / truth.path for group in groups for _, truth in group], settings))
     for group in groups:
-        photos, looks = [], look_at([folder / truth.path for _, truth in group], settings)
-        for (source, truth), features in zip(group, looks, strict=True):
+        photos = []
+        for source, truth in group:
+            features = next(looks)
             scene = compose(truth, Sighting(features.to_bytes(), settings.models, settings.tiles, "")).scene
             objects = tuple(thing for thing in scene.objects if thing.origin == "seen")
             seen = scene.model_copy(update={"objects": objects, "relations": ()})
