@@ -93,7 +93,7 @@ def describe(file: BinaryIO, *, max_megapixels: float, sidecars: Sequence[bytes]
             return decode(file, longest=_STAMP_SIDE, max_megapixels=max_megapixels, sidecars=sidecars).description
         if raw := _decode_if_raw(file, _STAMP_SIDE, max_megapixels, sidecars):
             return raw.description
-        with Image.open(file, formats=_FORMATS) as image:
+        with _open(file) as image:
             return captions.describe(_tags(image), captions.embedded(image), sidecars)
 
 
@@ -156,7 +156,7 @@ def _decode_if_raw(file: BinaryIO, longest: int, max_megapixels: float, sidecars
 
 
 def _decode_plain(file: BinaryIO, longest: int, max_megapixels: float, sidecars: Sequence[bytes]) -> Photo:
-    with Image.open(file, formats=_FORMATS) as image:
+    with _open(file) as image:
         size = image.size
         _check_size(size, max_megapixels)
         pixels = _reduced(image, longest)
@@ -164,6 +164,14 @@ def _decode_plain(file: BinaryIO, longest: int, max_megapixels: float, sidecars:
         # Pillow turns a TIFF as it loads it.
         orientation = 1 if image.format == "TIFF" else exif.orientation(tags)
         return _upright(pixels, size, orientation, captions.describe(tags, captions.embedded(image), sidecars))
+
+
+def _open(file: BinaryIO) -> Image.Image:
+    image = Image.open(file, formats=_FORMATS)
+    # Some programs store a TIFF's XMP as text, on which Pillow fails when it loads the pixels.
+    if isinstance(packet := image.info.get("xmp"), str):
+        image.info["xmp"] = packet.encode("latin-1", "replace")
+    return image
 
 
 def _png_without_text(file: BinaryIO) -> BinaryIO | None:

@@ -115,5 +115,8 @@ def _cut_quotes(search: Remainder, entries: Entries) -> None:
     position = 0
     while found := re.compile(rf"(?<!\w){_QUOTED}").search(search.text, position):
         position, words = found.end(), found["quoted"].strip()
-        if folded(words) and search.word_before(found.start()) not in listed("signs") and entries.may_have("text"):
-            position = search.cut(*found.span(), Says.exactly(entries, words))
+        before, says = ["", *folded(search.text[: found.start()])][-1], Says.exactly(entries, words)
+        is_sign = not listed("signs").isdisjoint([before, search.word_after(found.end()).lower()])
+        # In 'a "selfie" stick' the quotes are only a manner of speaking, unless a photo does say so.
+        if folded(words) and not is_sign and entries.may_have("text") and (before not in ("a", "an") or says.ids):
+            position = search.cut(*found.span(), says)

@@ -69,8 +69,9 @@ def _is_meant(search: Remainder, found: re.Match[str], period: Period, lead: str
     if found["year"] and end == found.end():
         if lead == "of" and before not in listed("asking"):
             return False
-        is_count = after.lower() in listed("counted") or after.endswith("s")
-        return ends or after.lower() in listed("asking") or not is_count or (bool(lead) and period.start.year % 100 > 0)
+        # "2000 boats" is a count, but nobody counts to 2019.
+        is_round_count = after.endswith("s") and after.lower() not in listed("asking") and period.start.year % 100 == 0
+        return ends or not (is_round_count or after.lower() in listed("counted"))
     return True
 
 

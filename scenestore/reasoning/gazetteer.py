@@ -97,8 +97,11 @@ class Gazetteer:
                 return
             places, draft = list(_places()), self._path.with_suffix(".part")
             names = sorted((name, row) for row, place in enumerate(places, 1) for name in place.keys)
-            towns = sorted((p.latitude, *direction(p.latitude, p.longitude), p.regions) for p in places
-                           if p.latitude is not None and p.longitude is not None)  # fmt: skip
+            towns = sorted(
+                (place.latitude, *direction(place.latitude, place.longitude), place.regions)
+                for place in places
+                if place.latitude is not None and place.longitude is not None
+            )
             draft.unlink(missing_ok=True)
             with closing(sqlite3.connect(draft)) as db, db:
                 db.execute(f"CREATE TABLE places ({', '.join(Place._fields)})")
@@ -137,7 +140,9 @@ def _places() -> Iterator[Place]:
             yield Place(
                 town["name"],
                 f"{town['countrycode']}.{town['admin1code']}".replace(" ", ""),
-                *(town[name] for name in ("population", "latitude", "longitude")),
+                town["population"],
+                town["latitude"],
+                town["longitude"],
                 countries.get(town["countrycode"], ""),
                 "|".join(sorted(keys | set(map(key, aliases.get(town["name"], ()))))),
             )

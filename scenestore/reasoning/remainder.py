@@ -14,7 +14,7 @@ _CHOICE = rf"(?i)({MARK})((?:\s*,\s*{MARK})*)\s*,?\s*\b(or|and|nor)\s+{_TAKEN}({
 _DENIAL = (
     rf"(?i)(?:\b(?:but\s+)?{_TAKEN}(?:not|neither|except|excluding|far|away|other\s+than)\s+{_TAKEN}|(?<!\S)-)({MARK})"
 )
-_GAP = rf"(?i)(?:(?:[,;]|\b(?:and|or|but|either)\b)\s*)*(?:\b{_TAKEN})?(?:\(\s*{MARK}\s*\)|{MARK})(?:\s*[,;])?"
+_GAP = rf"(?i)(?:(?:[,;]|\b(?:and|or|but|either)\b)\s*)*(?:\b{_TAKEN})?(?:\(\s*{MARK}\s*\)|{MARK})"
 
 
 class Remainder:
@@ -64,7 +64,7 @@ class Remainder:
             self.cut(*found.span(), Not(denied.entries, f"not {denied.reading}", denied))
         filters = Filters(tuple(map(self._filter, re.findall(MARK, self.text))))
         text = " ".join(re.sub(_GAP, " ", self.text).split()).strip(",; ")
-        return filters, "" if listed("asking").issuperset(folded(text)) else re.sub(r" (?=[.?!]+$)", "", text)
+        return filters, "" if listed("asking").issuperset(folded(text)) else re.sub(r" (?=[,;]|[.?!]+$)", "", text)
 
     def _filter(self, mark: str) -> Filter:
         return self._filters[ord(mark) - _FIRST]

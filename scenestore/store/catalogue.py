@@ -22,6 +22,8 @@ CATALOGUE = statements("catalogue")
 # Raise this when the tables or the spelling of their words change.
 VERSION = 1
 PHOTOS_A_READ = 1000
+# Mapping the file spares each new connection the reading of its pages.
+MAPPED_BYTES = 2**30
 # Long enough for another process to copy a few million photos.
 WAIT_SECONDS = 1800
 # A photo's country is worked out once for each cell, of about a kilometre.
@@ -35,7 +37,9 @@ CREATE TABLE IF NOT EXISTS photos (
     number INTEGER PRIMARY KEY, id TEXT UNIQUE, taken_at TEXT, x REAL, y REAL, z REAL, cell INTEGER,
     has_place INTEGER, folders TEXT
 );
-CREATE INDEX IF NOT EXISTS by_height ON photos (z, x, y);
+CREATE INDEX IF NOT EXISTS by_height ON photos (z, x, y, id);
+CREATE INDEX IF NOT EXISTS by_date ON photos (taken_at, z, id);
+CREATE INDEX IF NOT EXISTS by_cell ON photos (cell, id);
 CREATE TABLE IF NOT EXISTS cells (cell INTEGER PRIMARY KEY, region TEXT);
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, keywords, places, row UNINDEXED, tokenize = 'ascii');
 PRAGMA user_version = 1;
@@ -123,6 +127,7 @@ class Entries:
             self._folder.mkdir(parents=True, exist_ok=True)
             # A connection for each use lets the file be deleted under a running server.
             with closing(sqlite3.connect(path, WAIT_SECONDS, isolation_level=None)) as db:
+                db.execute(f"PRAGMA mmap_size = {MAPPED_BYTES}")
                 if not db.execute("PRAGMA user_version").fetchone()[0]:
                     db.executescript(_TABLES)
                 return work(db)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pillow_heif
 import pytest
-from PIL import Image, PngImagePlugin
+from PIL import Image, PngImagePlugin, TiffImagePlugin
 from PIL.ExifTags import IFD, Base
 
 from scenestore.ingest.decode import decode, describe
@@ -76,6 +76,14 @@ def test_iptc(encoding):
     assert read(with_iptc(saved(), *((number, text.encode(encoding)) for number, text in records))) == Description(
         caption="Café", keywords=("one", "two"), place="Évora", taken_at=datetime(1965, 7, 4, 10, 15)
     )
+
+
+def test_a_tiff_whose_xmp_is_typed_as_text():
+    directory, file = TiffImagePlugin.ImageFileDirectory_v2(), io.BytesIO()
+    directory.tagtype[Base.XMLPacket] = 2
+    directory[Base.XMLPacket] = xmp(items("dc:subject", "sail")).decode()
+    Image.new("RGB", (8, 8)).save(file, "TIFF", tiffinfo=directory)
+    assert read(file.getvalue()).keywords == ("sail",)
 
 
 def test_exif_text_and_its_date_before_any_other():

@@ -104,7 +104,7 @@ OTHERS = {
     "keyword:birthday and keyword:grandma": "scan",
 }
 DESCRIPTIONS = [
-    *("12 boats", "2000 people", "a 1950 Ford", "room 2019", "a vase in 2000 pieces", "a man in his 60s"),
+    *("12 boats", "2000 people", "2000 boats", "a 1950 Ford", "room 2019", "a vase in 2000 pieces", "a man in his 60s"),
     *("people in 1920s clothes", "a dog may bite", "soldiers in march", "a protest march", "a street in winter"),
     *("a 4th of July parade", "a man in Orange", "reading", "a baby in bath", "a dog in turkey", "a dog in a park"),
     *("a bus in London fog", "A Baby In Bath", "a man within 2 m of a ladder", 'a sign that says "stop"'),
@@ -114,6 +114,8 @@ DESCRIPTIONS = [
         "a cat in sand",
         "and/or <b> `x`",
         "a 2000-piece puzzle",
+        'a "selfie" stick',
+        'the "Bart" logo',
     ),
 ]
 
@@ -169,6 +171,7 @@ def test_the_reading_the_evidence_and_the_rest(catalogue):
         'taken 5.8 km from Lisbon, taken on 2019-07-04, with the caption "Regatta at Belém"'
     )
     assert catalogue.split("Lisbon")[0].evidence("scan") == 'with the place "Lisboa"'
+    assert catalogue.split("2019 boats in Lisbon, a dog")[1] == "boats, a dog"
     assert catalogue.split("show me all photos taken in Porto")[1] == ""
 
 
@@ -198,9 +201,9 @@ def test_own_words(catalogue):
 
 def test_without_places_or_text_names_and_quotes_describe(empty, graph):
     store_photo(graph, "plain", *PHOTOS["plain"])
-    assert (empty.own_words("birthday"), empty.split('a "red" bus in London')[1]) == ({}, 'a "red" bus in London')
+    assert (empty.own_words("birthday"), empty.split('bus "red" in London')[1]) == ({}, 'bus "red" in London')
     store_photo(graph, "siena", *PHOTOS["siena"])
-    assert (list(empty.own_words("birthday")), empty.split('a "red" bus in London')[1]) == (["siena"], "a bus")
+    assert (list(empty.own_words("birthday")), empty.split('bus "red" in London')[1]) == (["siena"], "bus")
 
 
 def test_the_copy_follows_edits_moves_and_deletions_and_can_be_deleted(catalogue, graph, settings):
