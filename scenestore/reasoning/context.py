@@ -126,7 +126,8 @@ class _Trail:
 
     def back_from(self, word: int) -> tuple[list[int], list[tuple[int, int]]]:
         """The seen words that the strongest paths to ``word`` start from, and the steps of those paths."""
-        starts, steps = [], []
+        starts: list[int] = []
+        steps: list[tuple[int, int]] = []
         strongest = sorted(self._arrivals[word], reverse=True)[:MOST_PATHS]
         for vote, last in strongest:
             if vote >= WEAKEST_PATH * strongest[0][0]:
