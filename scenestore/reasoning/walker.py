@@ -20,8 +20,8 @@ from scenestore.store.connection import Graph
 from scenestore.store.schema import state
 from scenestore.vocabulary import Vocabulary, concept_id, lemmas, split_words
 
-# None of these is fitted. A thing below this chance is left out.
-FAINTEST = 0.1
+# None of these is fitted. A thing below the first chance is left out, and all are unless one reaches the second.
+FAINTEST, LEAST_BEST = 0.05, 0.2
 # What is left of a fact at each step down to a narrower kind, and of a cause at each step through another.
 INHERITED, INDIRECT = 0.99, 0.9
 # How much of an imported fact's chance a sure answer from trusted facts takes away.
@@ -67,6 +67,8 @@ class Walker:
         allowed = {word for kind in kinds for word in reach.kinds(kind)} if kinds else set(best)
         allowed -= _unable(reach, chances)
         ranked = sorted(allowed & best.keys(), key=lambda word: (-best[word][0], word))
+        if not ranked or best[ranked[0]][0] < LEAST_BEST:
+            return {}
         return {word: Path(best[word][0], tuple(edge.fact() for edge in best[word][1])) for word in ranked}
 
     def situations(self, goal: str) -> list[Situation]:
@@ -140,7 +142,7 @@ class Walker:
 
     @cached_property
     def _wording(self) -> Wording:
-        return Wording(LabelEncoder(self._settings), self._network[1]["frame"], self._network[1]["particles"])
+        return Wording(LabelEncoder(self._settings), self._network[1]["small_words"])
 
     @cached_property
     def _wordings(self) -> Ends:
@@ -151,5 +153,9 @@ def _unable(reach: Reach, chances: dict[End, float]) -> set[str]:
     """The words that a trusted fact denies the ability asked for: a penguin is a bird, but cannot fly."""
     if next(iter(chances), End("", "")).relation == "NOT_CAPABLE_OF":
         return set()
-    denials = [End("NOT_CAPABLE_OF", end.name) for end in chances if end.relation == "CAPABLE_OF"]
+    denials = [
+        End("NOT_CAPABLE_OF", end.name)
+        for end, chance in chances.items()
+        if end.relation == "CAPABLE_OF" and chance >= LIKELY
+    ]
     return {word for end in denials for word, chain in reach.paths(end) if chain[-1].weight == 1}

@@ -12,30 +12,30 @@ from scenestore.encoders.text import TextEncoder
 from scenestore.features import Floats
 from scenestore.reasoning.chances import sigmoid
 from scenestore.reasoning.networks import walker
-from scenestore.reasoning.networks.walker import FEATURES, RELATIONS, Wording, load_walker, logits
+from scenestore.reasoning.networks.walker import FEATURES, RELATIONS, SMALL_WORDS, Wording, load_walker, logits
 from scenestore.reasoning.networks.weights import SavedNetwork
 from scenestore.scene import LIKELY
 from scenestore.training.checkpoints import Checkpoint, check_run
 from scenestore.training.walker_examples import Example, examples, lessons, questions
-from scenestore.vocabulary import shipped
 
-EPOCHS, BATCH, WIDTH = 24, 64, 48
+EPOCHS, BATCH, WIDTH = 16, 64, 48
 LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.05
 # The model-written questions are few, and the only ones that are worded as freely as a user's.
-WEIGHTS = {"things": 6.0, "goals": 4.0, "generated": 1.0, "fvqa": 0.5}
-# Scales the sum over a question's candidates to about the size of the ranking loss.
-CHANCE_SHARE = 0.25
+WEIGHTS = {"things": 8.0, "goals": 4.0, "generated": 1.0, "fvqa": 0.5}
+# Without dropout, the question's vector lets the network learn its few questions by heart.
+DROPOUT = 0.5
+NEVER = -1e4
 CUT_OFFS = np.arange(0.3, 1, 0.025)
 
 
 class WalkerNetwork(SavedNetwork):
     NAME = walker.NAME
 
-    def __init__(self, frame: list[str], particles: list[str], text_width: int) -> None:
+    def __init__(self, small_words: dict[str, list[str]], text_width: int) -> None:
         super().__init__()
-        self.settings = {"frame": frame, "particles": particles, "text_width": text_width}
+        self.settings = {"small_words": small_words, "text_width": text_width}
         shapes = {
-            "relation": (len(frame) + text_width, len(RELATIONS)),
+            "relation": (len(small_words["frame"]) + text_width, len(RELATIONS)),
             "first": (2 * FEATURES + len(RELATIONS) + 1, WIDTH),
             "second": (WIDTH, WIDTH),
             "own": (WIDTH, WIDTH),
@@ -47,6 +47,8 @@ class WalkerNetwork(SavedNetwork):
             self.register_parameter(f"{name}_bias", nn.Parameter(torch.zeros(outputs)))
 
     def forward(self, features: torch.Tensor, relations: torch.Tensor, question: torch.Tensor) -> torch.Tensor:
+        frame, vector = question.tensor_split([-self.settings["text_width"]], -1)
+        question = torch.cat([frame, nn.functional.dropout(vector, DROPOUT, self.training)], -1)
         return logits(dict(self.named_parameters()), features, relations, question, torch)
 
 
@@ -55,27 +57,24 @@ def train_walker(
 ) -> None:
     """``files`` hold questions with their facts, as FVQA's do. A fifth of all questions are held back."""
     check_run(output, epochs, seed)
-    wording = Wording(embed, lessons()["frame"], lessons()["particles"])
+    small_words = {name: lessons()[name] for name in SMALL_WORDS}
+    wording = Wording(embed, small_words)
     asked = [one for one in questions(files, wording, seed) if not one.held_back]
     report(f"Describing the paths of {len(asked):,} questions")
     found = list(examples(asked, wording))
     inputs = [torch.from_numpy(np.stack(field)) for field in zip(*(one.candidates for one in found), strict=True)]
-    targets = torch.from_numpy(np.stack([one.targets for one in found]))
-    weights = torch.tensor([WEIGHTS[one.kind] for one in asked])
-    # FVQA names one right fact among several, so it teaches the order of paths and not their chances.
-    complete = torch.tensor([one.kind != "fvqa" for one in asked])
 
     torch.manual_seed(seed)
-    network = WalkerNetwork(lessons()["frame"], lessons()["particles"], embed([""]).shape[1])
+    network = WalkerNetwork(small_words, embed([""]).shape[1])
     optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
     training = {"files": [path.name for path in files], "questions": len(asked), "epochs": epochs, "seed": seed}
     checkpoint = Checkpoint(output, training, network=network, optimiser=optimiser)
     for epoch in range(checkpoint.resume(report), epochs):
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - epoch / epochs)
+        torch.manual_seed(seed + epoch)
         total = 0.0
-        for batch in torch.randperm(len(found), generator=torch.Generator().manual_seed(seed + epoch)).split(BATCH):
-            losses = _losses(network(*(field[batch] for field in inputs)), targets[batch], complete[batch])
-            loss = (losses * weights[batch]).mean()
+        for batch in torch.randperm(len(found)).split(BATCH):
+            loss = _losses(network(*(field[batch] for field in inputs)), [found[place] for place in batch]).mean()
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
@@ -86,17 +85,27 @@ def train_walker(
     checkpoint.remove()
 
 
-def _losses(scores: torch.Tensor, targets: torch.Tensor, complete: torch.Tensor) -> torch.Tensor:
-    chances = nn.functional.binary_cross_entropy_with_logits(scores, targets, reduction="none").sum(1)
-    right = (targets > 0).float()
-    order = -((scores.softmax(1) * torch.where(complete[:, None], targets, right)).sum(1) + 1e-6).log()
-    return CHANCE_SHARE * chances * complete + order * right.amax(1)
+def _padded(found: list[Example], field: str) -> torch.Tensor:
+    return nn.utils.rnn.pad_sequence([torch.from_numpy(getattr(one, field)) for one in found], batch_first=True)
+
+
+def _losses(scores: torch.Tensor, found: list[Example]) -> torch.Tensor:
+    """An answer scores as its best path does, as in search, so a loose path gets no credit for what a close one finds."""
+    reached, right, sizes = (_padded(found, field) for field in ("reached", "right", "sizes"))
+    best = scores[:, None].masked_fill(~reached, NEVER).amax(2)
+    # FVQA names one right answer among several, so its other answers are only ranked lower, and not called wrong.
+    complete = torch.tensor([one.asked.kind != "fvqa" for one in found])
+    counts = sizes.sqrt() * (right | complete[:, None])
+    chances = nn.functional.binary_cross_entropy_with_logits(best, right.float(), counts, reduction="none").sum(1)
+    order = best.logsumexp(1) - best.masked_fill(~right, NEVER).logsumexp(1)
+    losses = chances / (1 + (counts * right).sum(1)).sqrt() + right.any(1) * order
+    return losses * torch.tensor([WEIGHTS[one.asked.kind] for one in found])
 
 
 def evaluate_walker(files: list[Path], network: Path, embed: TextEncoder) -> dict[str, dict[str, Any]]:
     """Figures in percent for each kind of held-back question. The baseline gets its best cut-off on those same ones."""
     weights, settings = load_walker(network)
-    wording = Wording(embed, settings["frame"], settings["particles"])
+    wording = Wording(embed, settings["small_words"])
     found = list(examples([one for one in questions(files, wording, None) if one.held_back], wording))
     figures = {}
     for kind in dict.fromkeys(one.asked.kind for one in found):
@@ -113,20 +122,21 @@ def evaluate_walker(files: list[Path], network: Path, embed: TextEncoder) -> dic
 
 
 def _figures(found: list[Example], scores: list[Floats], cut_offs: Sequence[float]) -> dict[str, float]:
-    """How often the best path is right, and the F1 of the answers listed, where listing none for none is right."""
-    pairs = list(zip(found, scores, strict=True))
-    first = [one.targets[own.argmax()] > 0 for one, own in pairs if one.asked.right]
+    """How often the best answer is right, and the F1 of the answers listed, where listing none for none is right."""
+    pairs = [(one, np.where(one.reached, own, -1).max(axis=1)) for one, own in zip(found, scores, strict=True)]
+    tops = [(one, best == best.max()) for one, best in pairs if one.asked.right]
+    first = [np.average(one.right[top], weights=one.sizes[top]) for one, top in tops]
     figures = {"first": np.mean(first)} if first else {}
     if found[0].asked.kind != "fvqa":
-        figures["F1"] = max(np.mean([_f1(one, own, cut_off) for one, own in pairs]) for cut_off in cut_offs)
+        figures["F1"] = max(np.mean([_f1(one, best, cut_off) for one, best in pairs]) for cut_off in cut_offs)
     return {name: round(100 * float(value), 1) for name, value in figures.items()}
 
 
-def _f1(example: Example, scores: Floats, cut_off: float) -> float:
-    reach, right = example.asked.ends.reach, example.asked.right
+def _f1(example: Example, best: Floats, cut_off: float) -> float:
+    listed, wanted = best >= cut_off, len(example.asked.right)
+    if not wanted:
+        return float(not listed.any())
     if example.asked.kind == "goals":
-        # Only the best wording is followed.
-        return float(example.targets[scores.argmax()] > 0 if scores.max() >= cut_off else not right)
-    ends = [end for end, score in zip(example.near, scores, strict=True) if score >= cut_off]
-    listed, right = {word for end in ends for word, _ in reach.paths(end)}, right & shipped().words.keys()
-    return 2 * len(listed & right) / (len(listed) + len(right)) if listed or right else 1.0
+        # Only the best outcome is followed.
+        return float((listed & example.right)[best.argmax()])
+    return 2 * example.sizes[listed & example.right].sum() / (example.sizes[listed].sum() + wanted)

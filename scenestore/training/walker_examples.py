@@ -5,6 +5,7 @@ import random
 import re
 import tomllib
 import zlib
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -12,9 +13,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import simplemma
+from numpy.typing import NDArray
 
 from scenestore.errors import InputError
-from scenestore.features import Floats
 from scenestore.reasoning.ends import Ends, starter_traits, starter_wordings
 from scenestore.reasoning.networks.walker import RELATIONS, Candidates, Wording
 from scenestore.reasoning.reach import BEAM, Edge, End, Reach
@@ -26,8 +27,10 @@ Kind = Literal["fvqa", "generated", "things", "goals"]
 # One question in this many is held back from training.
 HELD_BACK = 5
 # The shares of generated questions that are denials, and whose own fact is hidden so that only near ones remain.
-DENIED, HIDDEN = 0.08, 0.2
-GENERATED_TRAITS, GENERATED_GOALS = 2400, 900
+DENIED, HIDDEN = 0.06, 0.05
+# The share of words that are swapped for others, of those that can be.
+REWORDED = 0.6
+GENERATED_TRAITS, GENERATED_GOALS, GENERATED_DESCRIPTIONS = 3400, 900, 500
 # FVQA asks "which object in this image can fly?", where search is given "can fly".
 _OPENING = re.compile(r"^.*?\b(?:image|picture|photo) (?=\w+ \w)|^(?:which|what) \w+ ")
 
@@ -49,10 +52,11 @@ class Asked(NamedTuple):
 
 class Example(NamedTuple):
     asked: Asked
-    near: list[End]
     candidates: Candidates
-    # For each candidate, the share of its heads that are right.
-    targets: Floats
+    # Answers that the same candidates lead to are one group: [groups, candidates], then [groups] twice.
+    reached: NDArray[np.bool_]
+    right: NDArray[np.bool_]
+    sizes: NDArray[np.intp]
 
 
 @cache
@@ -73,6 +77,13 @@ def questions(files: list[Path], wording: Wording, seed: int | None) -> list[Ask
         chance = random.Random(seed)
         found += [_generate(traits, chance) for _ in range(GENERATED_TRAITS)]
         found += [_generate(goals, chance) for _ in range(GENERATED_GOALS)]
+        outcomes = {stems(end.name) for end in goals.reach.trusted}
+        described = [
+            end.name for end in traits.reach.trusted if end.relation != "CAUSES" and stems(end.name) not in outcomes
+        ]
+        found += [
+            Asked("generated", name, goals, set(), name) for name in chance.sample(described, GENERATED_DESCRIPTIONS)
+        ]
     return found
 
 
@@ -84,8 +95,20 @@ def examples(asked: list[Asked], wording: Wording) -> Iterator[Example]:
         near = [end for end in one.ends.near(question) if end != one.hidden]
         # Batches need one length, and a candidate that is there twice changes no other's score.
         near += near[-1:] * (BEAM - len(near))
-        targets = [np.mean([edge.head in one.right for edge in one.ends.reach.edges[end]]) for end in near]
-        yield Example(one, near, one.ends.describe(question, near), np.array(targets, np.float32))
+        places = defaultdict(set)
+        for place, end in enumerate(near):
+            for answer in _reached(one.ends.reach, end):
+                places[answer].add(place)
+        groups = Counter((frozenset(own), answer in one.right) for answer, own in places.items())
+        reached = np.zeros((len(groups), len(near)), bool)
+        for row, (own, _) in zip(reached, groups, strict=True):
+            row[list(own)] = True
+        right, sizes = np.array([right for _, right in groups]), np.array([*groups.values()])
+        yield Example(one, one.ends.describe(question, near), reached, right, sizes)
+
+
+def _reached(reach: Reach, end: End) -> set[str]:
+    return {answer for edge in reach.edges.get(end, ()) for answer in reach.kinds(edge.head)}
 
 
 def _with_facts(files: list[Path], wording: Wording) -> Iterator[Asked]:
@@ -94,7 +117,7 @@ def _with_facts(files: list[Path], wording: Wording) -> Iterator[Asked]:
     ends = Ends(Reach(sorted({edge for _, edge, _ in rows}), shipped()), wording)
     for text, edge, answer in dict.fromkeys(rows):
         if stems(edge.head) in stems(answer) and (trait := _OPENING.sub("", " ".join(split_words(text)))):
-            yield Asked("fvqa", trait, ends, {edge.head}, edge.tail)
+            yield Asked("fvqa", trait, ends, set(ends.reach.kinds(edge.head)), edge.tail)
 
 
 def _read(path: Path) -> Iterator[tuple[str, Edge, str]]:
@@ -122,19 +145,26 @@ def _answers(reach: Reach, answers: list[str]) -> set[str]:
 def _generate(ends: Ends, chance: random.Random) -> Asked:
     reach, end = ends.reach, chance.choice(ends.reach.trusted)
     first, *rest = end.name.split()
-    verb = _bare_verb(first)
+    own_verb = _bare_verb(first)
+    verb, *rest = [_reworded(word, chance) for word in (own_verb, *rest)]
+    if verb != own_verb:
+        verb, *particle = verb.split()
+        first, rest = verb if first == own_verb else f"{verb.removesuffix('e')}ing", [*particle, *rest]
     third = re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(s|sh|ch|x|o)$", r"\1e", verb)) + "s"
     forms = [" ".join([word, *rest]) for word in (first, verb, third)]
     if chance.random() < DENIED and end.relation in lessons()["denials"]:
         text = chance.choice(lessons()["denials"][end.relation]).format(*forms)
-        unable = reach.edges.get(End("NOT_CAPABLE_OF", end.name), [])
-        return Asked("generated", text, ends, {edge.head for edge in unable}, text)
+        return Asked("generated", text, ends, _reached(reach, End("NOT_CAPABLE_OF", end.name)), text)
     # "Used for flying" and "can fly" answer each other's questions.
     group = {"USED_FOR", "CAPABLE_OF"} if end.relation in ("USED_FOR", "CAPABLE_OF") else {end.relation}
     same = [other for other in reach.trusted if other.relation in group and _says(other.name, end.name)]
-    right = {word for other in same for edge in reach.edges[other] for word in reach.kinds(edge.head)}
+    right = {answer for other in same for answer in _reached(reach, other)}
     text = chance.choice(lessons()["templates"][end.relation]).format(*forms)
     return Asked("generated", text, ends, right, end.name, end if chance.random() < HIDDEN else None)
+
+
+def _reworded(word: str, chance: random.Random) -> str:
+    return chance.choice(lessons()["rewordings"].get(word, [word])) if chance.random() < REWORDED else word
 
 
 def _says(narrow: str, broad: str) -> bool:

@@ -27,7 +27,8 @@ RELATIONS = (
     "IS_A", "USED_FOR", "CAPABLE_OF", "NOT_CAPABLE_OF", "HAS_A", "HAS_PROPERTY", "RECEIVES_ACTION", "MADE_OF",
     "AT_LOCATION", "PART_OF", "CAUSES", "SYNONYM",
 )  # fmt: skip
-FEATURES = 17
+FEATURES = 18
+SMALL_WORDS = ("frame", "particles", "negations")
 
 
 class Question(NamedTuple):
@@ -50,10 +51,11 @@ class Candidates(NamedTuple):
 
 
 class Wording:
-    """Compares questions with concepts. ``frame`` lists the words that only say how a thing is asked for."""
+    """Compares questions with concepts. ``small_words`` has the lists ``SMALL_WORDS``, which walker.toml explains."""
 
-    def __init__(self, embed: TextEncoder, frame: Sequence[str], particles: Sequence[str]) -> None:
-        self.embed, self._frame, self._particles = embed, dict.fromkeys(frame), set(particles)
+    def __init__(self, embed: TextEncoder, small_words: Mapping[str, Sequence[str]]) -> None:
+        self.embed, self._frame = embed, dict.fromkeys(small_words["frame"])
+        self._particles, self._negations = set(small_words["particles"]), set(small_words["negations"])
 
     def content(self, text: str) -> list[str]:
         words = split_words(text)
@@ -85,16 +87,17 @@ class Wording:
         particles = self._particles.intersection(question.words)
 
         rows = []
-        for (_, name), content, own, cosines in zip(ends, contents, heads, whole, strict=True):
+        for (relation, name), content, own, cosines in zip(ends, contents, heads, whole, strict=True):
             at = [column[word] for word in content]
             pairs, exact = alike[:, at], same[:, at]
             covered, covering = pairs.max(axis=1).tolist(), pairs.max(axis=0).tolist()
             theirs = self._particles.intersection(split_words(name))
+            denies = relation == "NOT_CAPABLE_OF" or not self._negations.isdisjoint(split_words(name))
             rows.append([
                 *cosines, max((thing_fit[head] for head in own), default=0),
                 sum(covered) / len(asked), min(covered), covered[0], covered[-1], exact.sum() / len(asked),
                 sum(covering) / len(at), min(covering), covering[0], exact.sum() / len(at),
-                1 / len(asked), 1 / len(at),
+                1 / len(asked), 1 / len(at), denies == self._negations.isdisjoint(question.words),
                 bool(particles & theirs), bool(particles - theirs), bool(theirs - particles),
             ])  # fmt: skip
         relations = np.eye(len(RELATIONS), dtype=np.float32)[[RELATIONS.index(relation) for relation, _ in ends]]
