@@ -15,23 +15,24 @@ from safetensors.numpy import save
 from scenestore.encoders.models import RANGES
 from scenestore.encoders.openvino import ov
 from scenestore.encoders.quantise import measure_ranges
-from scenestore.encoders.text import SHIPPED, PhotoTextEncoder, RegionTextEncoder
+from scenestore.encoders.text import SHIPPED, LabelEncoder, PhotoTextEncoder, RegionTextEncoder, photo_prompt
 from scenestore.encoders.vision import fit, image_towers
 from scenestore.errors import InputError
 from scenestore.features import Features, Floats
 from scenestore.ingest.attributes import Describer, attribute_phrases, groups
 from scenestore.ingest.compose import PERCEPTION, depiction_prompts
 from scenestore.ingest.decode import decode
-from scenestore.ingest.lexicon import Lexicon, photo_prompt
+from scenestore.ingest.lexicon import Lexicon
 from scenestore.ingest.naming import Namer
 from scenestore.ingest.perceive import DECODED_SIDE, Perceiver
+from scenestore.reasoning.ends import starter_traits, starter_wordings
 from scenestore.reasoning.situations import situation_prompt
 from scenestore.scene import Scene
 from scenestore.settings import Settings
 from scenestore.store.knowledge import starter_facts
 from scenestore.training.calibration import Example, fit_attributes, fit_scores
 from scenestore.training.lines import read_lines
-from scenestore.vocabulary import attribute_spellings, shipped
+from scenestore.vocabulary import attribute_spellings, shipped, split_words
 
 RANGE_PHOTOS = 32
 
@@ -61,8 +62,8 @@ def train_perception(
     report(f"Looking at {len(photos):,} photos")
     features = look_at(photos, settings)
     report("Encoding the shipped words")
+    write_text_vectors(settings)
     region_text, photo_text = RegionTextEncoder(settings), PhotoTextEncoder(settings)
-    _write_text_vectors(region_text, photo_text)
 
     report("Fitting scores and attributes")
     examples = [
@@ -123,15 +124,23 @@ def _write_ranges(photos: Sequence[Path], settings: Settings) -> None:
     RANGES.write_bytes(save(ranges))
 
 
-def _write_text_vectors(region_text: RegionTextEncoder, photo_text: PhotoTextEncoder) -> None:
+def write_text_vectors(settings: Settings) -> None:
+    """Rewrite the package's vectors of its words, of the starter graph's situations, and of its concepts."""
+    region_text, photo_text, label_text = (
+        RegionTextEncoder(settings),
+        PhotoTextEncoder(settings),
+        LabelEncoder(settings),
+    )
     phrases = [*shipped().phrases().values()]
     phrases += [phrase for group in groups() for kind in group.kinds for phrase in attribute_phrases(group, kind)]
     texts = [*map(photo_prompt, phrases), *(prompt for _, prompts in depiction_prompts() for prompt in prompts)]
     pairs = [(fact.head, fact.tail) for fact in starter_facts() if fact.relation == "DISTINCT_FROM"]
     texts += [situation_prompt(name) for pair in pairs for name in pair]
+    edges = [*starter_traits(shipped()), *starter_wordings()]
+    labels = sorted({text for edge in edges for text in (edge.head, edge.tail, *split_words(edge.tail))})
     vectors = {
         encoder.key(text): vector.astype(np.float16)
-        for encoder, own in ((region_text, phrases), (photo_text, texts))
+        for encoder, own in ((region_text, phrases), (photo_text, texts), (label_text, labels))
         for text, vector in zip(own, encoder(own), strict=True)
     }
     SHIPPED.write_bytes(save(vectors))
