@@ -4,7 +4,12 @@ import re
 from collections import defaultdict
 
 import pytest
+from safetensors import safe_open
 
+from scenestore.encoders.text import SHIPPED, LabelEncoder, PhotoTextEncoder
+from scenestore.reasoning.ends import starter_traits, starter_wordings
+from scenestore.reasoning.situations import situation_prompt
+from scenestore.settings import Settings
 from scenestore.vocabulary import DATA, concept_id, shipped
 
 HEADER = "id node1 relation node2 node1;label node2;label relation;label relation;dimension source sentence"
@@ -109,3 +114,12 @@ def test_situations_require_their_people_and_at_most_one_other_thing(facts):
         assert len(needs[situation] - {"person"}) <= 1, situation
         if people & {shipped().find(word) for word in situation.split()}:
             assert "person" in needs[situation], situation
+
+
+def test_the_vectors_of_situations_and_concepts_are_shipped(facts):
+    photo_text, label_text = PhotoTextEncoder(Settings()), LabelEncoder(Settings())
+    names = {name for head, relation, tail in facts if relation == "DISTINCT_FROM" for name in (head, tail)}
+    keys = {photo_text.key(situation_prompt(name)) for name in names}
+    keys |= {label_text.key(edge.tail) for edge in (*starter_traits(shipped()), *starter_wordings())}
+    with safe_open(SHIPPED, "numpy") as file:
+        assert keys <= set(file.keys()), "Run: scenestore train text-vectors"
