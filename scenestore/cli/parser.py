@@ -53,6 +53,7 @@ def train_parser(
 def evaluate_parser(
     files: Annotated[list[Path], typer.Argument(help="Lines with a 'text', and its 'graph' or its 'reading'.")],
     split: Annotated[str | None, typer.Option(help="Use only the lines with this 'split'.")] = None,
+    exclude_source: Sources = None,
     mistakes: Annotated[bool, typer.Option("--mistakes", help="List the texts that were misread.")] = False,
     as_json: AsJson = False,
     home: Home = None,
@@ -64,7 +65,8 @@ def evaluate_parser(
     from scenestore.settings import Settings
     from scenestore.training import parser_figures
 
-    figures = parser_figures.evaluate_parser(files, Settings.load(home=home), split, complain if mistakes else None)
+    report = complain if mistakes else None
+    figures = parser_figures.evaluate_parser(files, Settings.load(home=home), split, exclude_source or (), report)
     if as_json:
         say_json(figures)
         return

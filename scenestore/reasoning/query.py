@@ -137,11 +137,3 @@ def _amount(fewest: float, most: float) -> str:
 
 def _listed(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
-
-
-def __getattr__(name: str) -> Any:
-    if name != "Reader":
-        raise AttributeError(name)
-    from scenestore.reasoning.lexicon_reader import Reader
-
-    return Reader

@@ -1,6 +1,6 @@
 """Measures how often the parser reads a text exactly right."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +38,11 @@ class WordListParser(Parser):
 
 
 def evaluate_parser(
-    files: Sequence[Path], settings: Settings, split: str | None = None, report: Callable[[str], None] | None = None
+    files: Sequence[Path],
+    settings: Settings,
+    split: str | None = None,
+    exclude_sources: Collection[str] = (),
+    report: Callable[[str], None] | None = None,
 ) -> dict[str, dict[str, float]]:
     """For each file, the percentage of its texts that the network and the baseline read right."""
     language = Language(settings)
@@ -50,6 +54,7 @@ def evaluate_parser(
             record
             for record in read_records(path)
             if "text" in record and record.keys() & {"graph", "reading"} and split in (None, record.get("split"))
+            if record.get("source") not in exclude_sources
         ]
         if not records:
             wanted = f" and the split '{split}'" if split else ""

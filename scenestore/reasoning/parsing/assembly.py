@@ -27,7 +27,10 @@ class Assembly:
         ways: list[Phrase] = []
         for at, phrase in enumerate(phrases):
             following = phrases[at + 1] if at + 1 < len(phrases) else Phrase(0, skipped=[*self._words[phrase.end :]])
-            if phrase.tag in CONNECTING:
+            if self._clause.last and phrase.text in grammar()["absent"] and following.tag != Tag.THING:
+                # "A worker whose helmet is missing".
+                self._clause.last.thing.negated = not phrase.negated
+            elif phrase.tag in CONNECTING:
                 ways.append(phrase)
                 points_back = any(word in grammar()["pronouns"] for word in following.skipped[:1])
                 if points_back or (following.tag, following.joint) not in ((Tag.THING, ""), (Tag.LINK, "or")):
@@ -141,7 +144,7 @@ class Assembly:
 
     def _other(self, phrase: Phrase) -> None:
         query, last = self._query, self._clause.last
-        said = " ".join(["not"] * phrase.negated + phrase.words)
+        said = "not " * phrase.negated + phrase.text
         if phrase.tag == Tag.COUNT and last and phrase.words != ["one"]:
             earlier = [f"{last.thing.count[0]:g}"] if last.thing.count else []
             self._nouns.count(last.thing, earlier + phrase.words)

@@ -18,6 +18,8 @@ class Nouns:
 
     def wanted(self, phrase: Phrase) -> Wanted:
         thing = Wanted(self._names(phrase.words), negated=phrase.negated)
+        if lacked := grammar()["lacking"].get(" ".join(phrase.attributes[-1:] + thing.names)):
+            return Wanted([lacked], negated=not phrase.negated)
         self.count(thing, phrase.amount)
         said = [word for word in phrase.attributes if not self.lacked(word) and word not in grammar()["fillers"]]
         if phrase.either:
@@ -30,9 +32,10 @@ class Nouns:
         return bool(self._vocabulary.find(phrase.text))
 
     def is_thing(self, phrase: Phrase) -> bool:
-        """Not so "the background", a stray letter, or a word in a script that only the photo's vector can read."""
+        """Not so "the background", a colour, a stray letter, or a word in another script."""
         is_word = any("a" <= letter <= "z" for letter in phrase.text) and len(phrase.text) > 1
-        return self.is_listed(phrase) or (is_word and phrase.text not in grammar()["regions"])
+        is_boxless = phrase.text in grammar()["regions"] or phrase.text in attribute_spellings()
+        return self.is_listed(phrase) or (is_word and not is_boxless)
 
     def _names(self, words: list[str]) -> list[str]:
         *others, head = words

@@ -34,7 +34,7 @@ class Phrase:
 
     @property
     def text(self) -> str:
-        return " ".join(self.words)
+        return " ".join(self.words).replace(" 's", "'s")
 
     @property
     def is_verb(self) -> bool:
@@ -79,6 +79,9 @@ def gather(words: Sequence[str], tags: Sequence[Tag]) -> list[Phrase]:
             phrases.append(coming)
             coming = Phrase(at + 1)
     phrases += filter(None, [_left_over(coming, len(words))])
+    if coming.negated and coming.tag == Tag.SKIP and coming.follows("copulas"):
+        # "A cat is there but a dog is not".
+        phrases.append(Phrase(coming.start, len(words), Tag.AFTER, grammar()["absent"][:1]))
     _spread_or(phrases)
     return phrases
 

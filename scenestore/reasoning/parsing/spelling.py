@@ -13,7 +13,7 @@ from spellchecker import SpellChecker
 from scenestore.reasoning.query import grammar
 from scenestore.vocabulary import plain
 
-_WORD = re.compile(r"w/o?(?!\w)|and/or|\d+(?:\.\d+)?(?=-\d)|\w+(?:[-']\w+)*|[<>]=?|[,;.?!&+/]")
+_WORD = re.compile(r"w/o?(?!\w)|and/or|\d+(?:\.\d+)?(?=-\d)|\w+(?:[-']\w+)*|[<>]=?(?= ?\d)|[,;.?!&+/]")
 # Shorter words are one letter away from too many others.
 SHORTEST_MENDED, SHORTEST_WITH_WRONG_LETTER, SHORTEST_WITH_TWO_SLIPS = 3, 5, 8
 
