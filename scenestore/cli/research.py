@@ -10,6 +10,7 @@ from scenestore.cli.app import AsJson, Home, app, complain, say, say_json
 
 Sources = Annotated[list[str] | None, typer.Option("--exclude-source", help="Leave out lines with this 'source'.")]
 Axioms = Annotated[bool, typer.Option("--ontology/--no-ontology", help="Prune relations by the ontology.")]
+Knowledge = Annotated[bool, typer.Option("--knowledge/--no-knowledge", help="Ask the concepts network too.")]
 
 train = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(
@@ -29,6 +30,7 @@ def relate(
     predicates: Annotated[Path | None, typer.Option(help="A text file of the words to use, one a line.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="The most relations a scene.")] = 100,
     ontology: Axioms = True,
+    knowledge: Knowledge = True,
     as_json: Annotated[bool, typer.Option("--json", help="The output is JSON lines with or without this.")] = False,
     home: Home = None,
 ) -> None:
@@ -40,7 +42,7 @@ def relate(
     from scenestore.training import tasks
     from scenestore.training.lines import write_lines
 
-    write_lines(tasks.relate(file, Settings.load(home=home), predicates, limit, ontology), sys.stdout)
+    write_lines(tasks.relate(file, Settings.load(home=home), predicates, limit, ontology, knowledge), sys.stdout)
 
 
 @train.command("relations")
@@ -97,6 +99,7 @@ def evaluate_relations(
     train: Annotated[list[Path] | None, typer.Option(help="Training scenes: they add the baseline and zR@K.")] = None,
     photos: Annotated[Path | None, typer.Option(help="The scenes' photos: they add SGCls, SGDet and PhrDet.")] = None,
     ontology: Axioms = True,
+    knowledge: Knowledge = True,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
@@ -107,7 +110,7 @@ def evaluate_relations(
     from scenestore.settings import Settings
     from scenestore.training import tasks
 
-    figures = tasks.evaluate_relations(files, train or [], photos, Settings.load(home=home), ontology)
+    figures = tasks.evaluate_relations(files, train or [], photos, Settings.load(home=home), ontology, knowledge)
     say_json(figures) if as_json else _table(figures)
 
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,41 +10,45 @@ from safetensors import SafetensorError, safe_open
 
 from scenestore.errors import InputError, ModelError
 from scenestore.features import Floats
-from scenestore.reasoning.offence import Offence
-from scenestore.reasoning.word_table import WordTable
+from scenestore.reasoning.offence import ANYONE, DELICATE, OFFENSIVE, Offence
+from scenestore.reasoning.word_table import WordTable, find_words
 from scenestore.settings import Settings
-from scenestore.vocabulary import DATA, shipped
+from scenestore.vocabulary import DATA, lemmas, shipped
 
 Indices = NDArray[np.intp]
 
 # The types of fact that are judged. The others are about words, not things, or have no labels to calibrate on.
-# Each has its offset in the logistic regression below, and says whether its tail is an action.
+# Each has its offset in the logistic regression below.
 OFFSETS = {
-    "IS_A": -2.05,
-    "USED_FOR": -1.53,
-    "CAPABLE_OF": -1.06,
-    "AT_LOCATION": -1.42,
-    "HAS_A": -0.83,
-    "PART_OF": -2.00,
-    "HAS_PROPERTY": -1.12,
-    "MADE_OF": -1.03,
-    "CAUSES": -2.04,
-    "RECEIVES_ACTION": -1.45,
+    "IS_A": -1.70,
+    "USED_FOR": -1.02,
+    "CAPABLE_OF": -1.12,
+    "AT_LOCATION": -1.01,
+    "HAS_A": -0.91,
+    "PART_OF": -1.61,
+    "HAS_PROPERTY": -1.02,
+    "MADE_OF": -0.81,
+    "CAUSES": -1.20,
+    "RECEIVES_ACTION": -0.54,
 }
 JUDGED = tuple(OFFSETS)
+_KINDS = {relation: kind for kind, relation in enumerate(JUDGED)}
 # "Carrying people" says nothing about people.
 ACTIONS = ("USED_FOR", "CAPABLE_OF", "RECEIVES_ACTION")
-UNJUDGED, ABOUT_PEOPLE = 0.5, 0.3
+UNJUDGED, CAPPED = 0.5, 0.3
 
-SLOPES = np.array([0.55, 0.2, 3.28, -3.65], np.float32)
+# A logistic regression on the columns of ``Concepts.signs``, fitted on 3,000 model-labelled ConceptNet facts about
+# the vocabulary's words.
+SLOPES = np.array([0.55, 0.16, 2.83, -3.85], np.float32)
 # More association than this comes from rare names that occur together, and is no more often sensible.
 MAX_ASSOCIATION = 3.0
 # The table's first axes, on which a fact is compared with the trusted ones: all of them gain little for their time.
 LIKENESS_WIDTH = 64
+# A cosine that only vectors of the same words reach.
 SAME = 0.995
 
-# Facts at a time, so that the arrays stay in the processor's cache.
-BATCH = 512
+# Facts at a time, which bounds the memory; and as many as keep their products in the processor's cache.
+BATCH, CACHED_ROWS = 2048, 128
 
 
 class Embedded(NamedTuple):
@@ -56,6 +59,13 @@ class Embedded(NamedTuple):
     popularity: Floats
 
 
+class Proposals(NamedTuple):
+    """[pairs, predicates]: ``logits`` among the predicates; and those that knowledge states but no training scene."""
+
+    logits: Floats
+    unseen: NDArray[np.bool_]
+
+
 def numbered(*columns: Sequence[str]) -> tuple[list[str], list[Indices]]:
     """The distinct names, and each column as places among them."""
     places: dict[str, int] = {}
@@ -63,11 +73,15 @@ def numbered(*columns: Sequence[str]) -> tuple[list[str], list[Indices]]:
     return list(places), indices
 
 
+def pair_key(subject: str, target: str) -> str:
+    return f"{lemmas(subject)}|{lemmas(target)}"
+
+
 class Concepts:
     """Reads the file that ``settings.concepts`` names, or the shipped one. Any name works, seen in training or not."""
 
     def __init__(self, settings: Settings) -> None:
-        path: Path = settings.concepts or DATA / "concepts.safetensors"
+        path = settings.concepts or DATA / "concepts.safetensors"
         try:
             with safe_open(path, "np") as file:
                 arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
@@ -76,6 +90,7 @@ class Concepts:
             self._table = WordTable(network["entries"], arrays["table"])
             self._relations = self._weights["relations"].view(np.complex64)
             self._trusted = [self._likeness_axes(*ends) for ends in network["trusted"]]
+            self._unseen = network["unseen"]
         except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
             raise ModelError(
                 f"{path} cannot be read as a concepts network. Make one with: scenestore train concepts"
@@ -84,20 +99,20 @@ class Concepts:
 
     def weigh(self, heads: Sequence[str], relations: Sequence[str], tails: Sequence[str]) -> Floats:
         """The chance that each asserted fact is sensible, and typical of the thing as a photo would show it."""
-        if not len(heads) == len(relations) == len(tails):
-            raise InputError(
-                f"Expected as many heads as relations and tails, but got {len(heads)}, {len(relations)} and {len(tails)}."
-            )
-        weights = np.full(len(heads), UNJUDGED, np.float32)
-        types, (kinds,) = numbered(relations)
-        for kind, relation in enumerate(types):
+        if len({len(heads), len(relations), len(tails)}) > 1:
+            counts = f"{len(heads)}, {len(relations)} and {len(tails)}"
+            raise InputError(f"Expected as many heads as relations and tails, but got {counts}.")
+        weights = np.empty(len(heads), np.float32)
+        kinds = np.array([_KINDS.get(relation, -1) for relation in relations], np.int8)
+        for kind in np.unique(kinds).tolist():
             rows = np.flatnonzero(kinds == kind)
             for start in range(0, len(rows), BATCH):
                 batch = rows[start : start + BATCH].tolist()
                 names, (head, tail) = numbered([heads[row] for row in batch], [tails[row] for row in batch])
-                judged = self._judge(names, head, relation, tail) if relation in OFFSETS else UNJUDGED
-                offensive = self._offence.offensive(names)
-                weights[batch] = judged * ~(offensive[head] | offensive[tail])
+                words = [find_words(name) for name in names]
+                marks = self._offence.marks(words)
+                chances = UNJUDGED if kind < 0 else self._judge(words, marks, head, JUDGED[kind], tail)
+                weights[batch] = np.where((marks[head] | marks[tail]) & OFFENSIVE, 0, chances)
         return weights
 
     def vectors(self, names: Sequence[str]) -> Floats:
@@ -118,11 +133,24 @@ class Concepts:
             )[0]
         likeliest = [tails[place] for place in np.argsort(-scores, kind="stable")[: 3 * limit]]
         weights = self.weigh([head] * len(likeliest), [relation] * len(likeliest), likeliest).tolist()
-        kept = [(tail, weight) for tail, weight in zip(likeliest, weights, strict=True) if weight > 0]
+        kept = [(tail, weight) for tail, weight in zip(likeliest, weights, strict=True) if weight > np.float32(CAPPED)]
         return sorted(kept, key=lambda pair: -pair[1])[:limit]
 
+    def relate(self, subjects: Sequence[str], objects: Sequence[str], predicates: Sequence[str]) -> Proposals:
+        """What knowledge says of each pair of names, for any uninflected predicates."""
+        names, (ones, others) = numbered(subjects, objects)
+        points, keys = self.embed(names).points, self._perceptron("predicate", self._table(predicates))
+        logits = (points[ones].conj() * points[others]).view(np.float32) @ keys[:, :-1].T / keys.shape[1] ** 0.5
+        unseen = np.zeros(logits.shape, bool)
+        for row, pair in enumerate(map(pair_key, subjects, objects)):
+            if known := self._unseen.get(pair):
+                unseen[row] = [word in known for word in predicates]
+        return Proposals(logits + keys[:, -1], unseen)
+
     def embed(self, names: Sequence[str]) -> Embedded:
-        text = self._table(names)
+        return self._project(self._table(names))
+
+    def _project(self, text: Floats) -> Embedded:
         points, popularity = np.split(self._perceptron("name", text), [2 * self._relations.shape[1]], axis=1)
         return Embedded(text, points.view(np.complex64), popularity)
 
@@ -132,33 +160,52 @@ class Concepts:
         queries = heads.points * self._relations[kind]
         return queries.view(np.float32) @ tails.points.view(np.float32).T + tails.popularity[:, kind]
 
-    def signs(self, names: Sequence[str], heads: Indices, relation: str, tails: Indices) -> Floats:
-        """What speaks for each fact, as the columns that ``SLOPES`` multiplies."""
-        kind, (text, points, popularity) = JUDGED.index(relation), self.embed(names)
+    def signs(self, names: Embedded, heads: Indices, relation: str, tails: Indices) -> Floats:
+        """What speaks for each fact, as four columns.
+
+        They are ComplEx's score, the tail's popularity, the likeness to the nearest trusted fact, and whether the
+        fact is circular: a cherry is part of a cherry.
+        """
+        kind, (text, points, popularity) = JUDGED.index(relation), names
         association = _dot((points[heads] * self._relations[kind]).view(np.float32), points[tails].view(np.float32))
         association += self._weights["biases"][kind]
-        axes, (trusted_heads, trusted_tails) = _unit(text[:, :LIKENESS_WIDTH]), self._trusted[kind]
-        likeness = ((axes[heads] @ trusted_heads).clip(min=0) * (axes[tails] @ trusted_tails)).max(1, initial=0)
+        axes = _unit(text[:, :LIKENESS_WIDTH])
+        likeness = _nearest(axes[heads], axes[tails], *self._trusted[kind])
         circular = _dot(text[heads], text[tails]) > SAME
         return np.stack([association.clip(max=MAX_ASSOCIATION), popularity[tails, kind], likeness, circular], axis=1)
 
-    def _judge(self, names: Sequence[str], heads: Indices, relation: str, tails: Indices) -> Floats:
-        signs = self.signs(names, heads, relation, tails)
+    def _judge(
+        self, words: list[list[str]], marks: NDArray[np.uint8], heads: Indices, relation: str, tails: Indices
+    ) -> Floats:
+        signs = self.signs(self._project(self._table.pool(words)), heads, relation, tails)
         chances = 1 / (1 + np.exp(-(signs @ SLOPES + OFFSETS[relation])))
-        kinds, anyone = self._offence.people(names)
-        about_people = kinds[heads] | anyone[heads] | kinds[tails] | (anyone[tails] & (relation not in ACTIONS))
-        trusted = signs[:, 2] > SAME
-        return np.where(about_people & ~trusted, chances.clip(max=ABOUT_PEOPLE), chances)
+        delicate = marks[heads] | marks[tails] & (DELICATE if relation in ACTIONS else DELICATE | ANYONE)
+        is_trusted = signs[:, 2] > SAME
+        return np.where((delicate == 0) | is_trusted, chances, chances.clip(max=CAPPED))
 
     def _likeness_axes(self, *columns: list[str]) -> list[Floats]:
         return [np.ascontiguousarray(_unit(self._table(names)[:, :LIKENESS_WIDTH]).T) for names in columns]
 
     def _perceptron(self, part: str, text: Floats) -> Floats:
         def layer(name: str, inputs: Floats) -> Floats:
-            return inputs @ self._weights[f"{part}.{name}.weight"].T + self._weights[f"{part}.{name}.bias"]
+            outputs = inputs @ self._weights[f"{part}.{name}.weight"].T
+            outputs += self._weights[f"{part}.{name}.bias"]
+            return outputs
 
         text = text * np.float32(text.shape[1] ** 0.5)
-        return layer("direct", text) + layer("last", layer("hidden", text).clip(min=0))
+        hidden = layer("hidden", text)
+        return layer("direct", text) + layer("last", np.maximum(hidden, 0, out=hidden))
+
+
+def _nearest(heads: Floats, tails: Floats, trusted_heads: Floats, trusted_tails: Floats) -> Floats:
+    """For each fact, the greatest product of its ends' cosines with those of a trusted one."""
+    nearest = np.empty(len(heads), np.float32)
+    for start in range(0, len(heads), CACHED_ROWS):
+        rows = slice(start, start + CACHED_ROWS)
+        products = heads[rows] @ trusted_heads
+        products *= tails[rows] @ trusted_tails
+        nearest[rows] = products.max(1, initial=0)
+    return nearest
 
 
 def _dot(ones: Floats, others: Floats) -> Floats:

@@ -1,7 +1,8 @@
-"""Tells names that are offensive, and names of people, about whom crowds write their worst generalisations."""
+"""Tells offensive and coarse names, and names of people, about whom crowds write their worst generalisations."""
 
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,43 +10,38 @@ from numpy.typing import NDArray
 from scenestore.reasoning.word_table import find_words
 from scenestore.vocabulary import DATA, Vocabulary, read_text
 
-Flags = NDArray[np.bool_]
-
-
-class _Phrases:
-    """Whole words and phrases, and their plurals."""
-
-    def __init__(self, phrases: Iterable[str]) -> None:
-        spelt = [find_words(phrase + ending) for phrase in phrases for ending in ("", "s")]
-        self._words = {words[0] for words in spelt if len(words) == 1}
-        self._longer = [f" {' '.join(words)} " for words in spelt if len(words) > 1]
-        self._last_words = {words[-1] for words in spelt}
-
-    def among(self, words: list[str]) -> bool:
-        if self._last_words.isdisjoint(words):
-            return False
-        text = f" {' '.join(words)} "
-        return not self._words.isdisjoint(words) or any(phrase in text for phrase in self._longer)
+# What a name may hold, as bits: an offensive word; a coarse one or a group of people; a word for just anyone.
+OFFENSIVE, DELICATE, ANYONE = 1, 2, 4
+# Stands after a name's last word.
+_END = "."
 
 
 class Offence:
-    """Goes by the words of ``data/offence.toml`` and by the vocabulary's kinds of person."""
+    """Goes by whole words: those of ``data/offence.toml``, the vocabulary's kinds of person, and their plurals."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         lists = {name: text.split() for name, text in tomllib.loads(read_text(DATA / "offence.toml")).items()}
         spellings = {name: {name, *word.synonyms} for name, word in vocabulary.words.items()}
         people = {spelling for name in vocabulary.kinds("person") for spelling in spellings[name]}
         self._things = set().union(*spellings.values()) - people
-        self._anyone = _Phrases(spellings["person"])
-        self._kinds = _Phrases([*(people - spellings["person"]), *lists["people"]])
-        self._offensive, self._groups = _Phrases(lists["offensive"]), _Phrases(lists["groups"])
+        by_last_word = defaultdict(list)
+        for mark, phrases, follows in (
+            (OFFENSIVE, lists["offensive"], ""),
+            (DELICATE, [*(people - spellings["person"]), *lists["people"], *lists["coarse"]], ""),
+            (DELICATE, lists["groups"], _END),
+            (ANYONE, spellings["person"], ""),
+        ):
+            for words in (find_words(phrase + ending) for phrase in phrases for ending in ("", "s")):
+                by_last_word[words[-1]].append((f" {' '.join(words)} {follows}", mark))
+        self._phrases, self._last_words = dict(by_last_word), frozenset(by_last_word)
 
-    def offensive(self, names: Sequence[str]) -> Flags:
-        among = self._offensive.among
-        return np.array([among(find_words(name.lower())) and name not in self._things for name in names], bool)
+    def marks(self, names: Sequence[list[str]]) -> NDArray[np.uint8]:
+        """The bits of each name, which is given as its words."""
+        is_clean = self._last_words.isdisjoint
+        return np.array([0 if is_clean(words) else self._mark(words) for words in names], np.uint8)
 
-    def people(self, names: Sequence[str]) -> tuple[Flags, Flags]:
-        """Whether each name holds a kind or group of people, and whether it holds a word for just anyone."""
-        spelt = [[] if name in self._things else find_words(name.lower()) for name in names]
-        kinds = [self._kinds.among(words) or self._groups.among(words[-1:]) for words in spelt]
-        return np.array(kinds, bool), np.array([self._anyone.among(words) for words in spelt], bool)
+    def _mark(self, words: list[str]) -> int:
+        if " ".join(words) in self._things:
+            return 0
+        text = f" {' '.join(words)} {_END}"
+        return sum({mark for word in words for phrase, mark in self._phrases.get(word, ()) if phrase in text})

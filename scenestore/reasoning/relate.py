@@ -11,6 +11,7 @@ from torch import Tensor
 
 from scenestore.boxes import boxes_of, insides, overlaps
 from scenestore.errors import InputError, ModelError
+from scenestore.reasoning.concepts import Concepts
 from scenestore.reasoning.networks.geometry import near_pairs
 from scenestore.reasoning.networks.pyg import Data
 from scenestore.reasoning.networks.relations import (
@@ -20,6 +21,7 @@ from scenestore.reasoning.networks.relations import (
     embed_names,
     embed_predicates,
     other_names,
+    uninflected,
 )
 from scenestore.reasoning.ontology import Ontology
 from scenestore.scene import LIKELY, Relation, Scene
@@ -35,6 +37,10 @@ SAME_MODEL = 0.95
 # The long tail: a word's chance counts 1 + TAIL_SHARE / its share of all labels, which is the best choice for a
 # sum of recall and mean recall. docs/relations.md has the trade; the cap keeps a word that fits nothing from winning.
 TAIL_SHARE, MAX_TAIL_WEIGHT = 0.015, 20.0
+
+# The concepts network's share of a word's logit; and the weight of a triple that knowledge states, which the
+# relations network underrates because no scene showed it. Both were chosen on training scenes held back from both.
+KNOWLEDGE_SHARE, UNSEEN_WEIGHT = 0.2, 2.0
 
 # Labellers write down only some of what is true, and mostly list things that have a relation. This logistic
 # regression turns the network's logits, and the root of the share of the smaller box inside the other, into the
@@ -68,13 +74,22 @@ def _best(
 
 
 class Relater:
-    """Predicts relations with the ``relations`` network. Without an ontology, nothing is pruned."""
+    """Predicts relations with the ``relations`` network. Without an ontology, nothing is pruned.
+
+    ``knowledge`` has a say in ``rank``. The scores of ``describe`` are calibrated on the network alone.
+    """
 
     def __init__(
-        self, embed: Embed, ontology: Ontology | None, weights: Path | None = None, vocabulary: Vocabulary | None = None
+        self,
+        embed: Embed,
+        ontology: Ontology | None,
+        weights: Path | None = None,
+        vocabulary: Vocabulary | None = None,
+        knowledge: Concepts | None = None,
     ) -> None:
         weights = weights or DATA / "relations.safetensors"
         self._embed, self._ontology, self._vocabulary = embed, ontology, vocabulary or shipped()
+        self._knowledge = knowledge
         self._network = RelationNetwork.load(weights)
         self._predicates = (ontology or Ontology.load()).predicates
         self._said_keys = lru_cache(maxsize=8)(self._find_said_keys)
@@ -100,7 +115,7 @@ class Relater:
         keys, weights = self._said_keys(words)
         relatedness, queries = self._network.said(pairs.vectors)
         logits = queries @ keys
-        chances = (relatedness + logits.logsumexp(1)).sigmoid()[:, None] * logits.softmax(1)
+        chances = (relatedness + logits.logsumexp(1)).sigmoid()[:, None] * self._choose(scene, pairs, words, logits)
         # Weighted chances may pass 1; this keeps their order within 0..1.
         scores = -(-chances * weights).expm1() * self._of_objects(scene, pairs.ends, words)
         candidates = _best(pairs.ends, words, scores, scores, SPARE * limit, per_pair)
@@ -141,6 +156,14 @@ class Relater:
             batch=torch.zeros(len(places), dtype=torch.long),
         )
         return _Pairs(torch.tensor(places)[edges], self._network(graph))
+
+    def _choose(self, scene: Scene, pairs: _Pairs, words: Sequence[str], logits: Tensor) -> Tensor:
+        """How each pair's chance is shared among the words: [E, P]."""
+        if not self._knowledge:
+            return logits.softmax(1)
+        subjects, objects = ([scene.objects[place].name for place in end] for end in pairs.ends.tolist())
+        known, unseen = map(torch.from_numpy, self._knowledge.relate(subjects, objects, list(map(uninflected, words))))
+        return logits.lerp(known, KNOWLEDGE_SHARE).softmax(1) * torch.where(unseen, UNSEEN_WEIGHT, 1.0)
 
     def _find_said_keys(self, words: tuple[str, ...]) -> tuple[Tensor, Tensor]:
         keys = self._network.said.keys(embed_predicates(words, self._embed))

@@ -13,10 +13,16 @@ from scenestore.features import Floats
 
 # The first row, which is zero: what a word that cannot be spelt from the table's pieces becomes.
 UNKNOWN = "[UNK]"
-# A longer name is a sentence, and its start says enough about it.
-MAX_PIECES = 12
+# A longer name is a sentence, and a longer word is no English; the start says enough about either.
+MAX_WORDS, MAX_WORD_PIECES = 8, 4
 
-find_words = re.compile(r"[^\W_]+").findall
+_WORD = re.compile(r"[^\W_]+")
+
+
+def find_words(name: str) -> list[str]:
+    """A name's words in lower case. Most names have no punctuation, and those skip the slower pattern."""
+    name = name.lower()
+    return name.split() if name.replace(" ", "").isalnum() else _WORD.findall(name)
 
 
 class WordTable:
@@ -27,17 +33,12 @@ class WordTable:
         self._places = {entry: place for place, entry in enumerate(entries)}
         self._spell = lru_cache(maxsize=100_000)(self._find_pieces)
 
-    def pieces(self, name: str) -> list[int]:
-        """The rows that make up a name."""
-        if place := self._places.get(name):
-            return [place]
-        words = find_words(name.lower())
-        if place := self._places.get(" ".join(words)):
-            return [place]
-        return [place for word in words for place in self._spell(word)][:MAX_PIECES] or [0]
+    def __call__(self, names: Sequence[str]) -> Floats:
+        return self.pool([find_words(name) for name in names])
 
-    def pool(self, pieces: Sequence[list[int]]) -> Floats:
-        """The unit sum of each list's rows; zero for a name with no known piece."""
+    def pool(self, names: Sequence[list[str]]) -> Floats:
+        """The unit sum of the rows of each name's words; zero for a name with no known piece."""
+        pieces = [self._pieces(words) for words in names]
         counts = np.fromiter(map(len, pieces), np.intp, len(pieces))
         places, starts = np.fromiter(chain.from_iterable(pieces), np.intp), counts.cumsum() - counts
         sums = self.rows[places[starts]].astype(np.int16)
@@ -48,8 +49,10 @@ class WordTable:
         vectors /= np.sqrt(np.einsum("nd,nd->n", vectors, vectors)).clip(min=1)[:, None]
         return vectors
 
-    def __call__(self, names: Sequence[str]) -> Floats:
-        return self.pool([self.pieces(name) for name in names])
+    def _pieces(self, words: list[str]) -> Sequence[int]:
+        if place := self._places.get(" ".join(words)):
+            return (place,)
+        return sum(map(self._spell, words[:MAX_WORDS]), ()) or (0,)
 
     @cached_property
     def _word_piece(self) -> Any:
@@ -60,4 +63,4 @@ class WordTable:
     def _find_pieces(self, word: str) -> tuple[int, ...]:
         if place := self._places.get(word):
             return (place,)
-        return tuple(token.id for token in self._word_piece.tokenize(word))
+        return tuple(token.id for token in self._word_piece.tokenize(word)[:MAX_WORD_PIECES])

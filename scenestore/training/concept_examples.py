@@ -1,7 +1,7 @@
 """Facts and the triples of scenes as arrays for the ``concepts`` network, less those that are held back."""
 
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from scenestore.errors import InputError
-from scenestore.reasoning.concepts import JUDGED, Indices, numbered
+from scenestore.reasoning.concepts import JUDGED, Indices, numbered, pair_key
 from scenestore.reasoning.networks.relations import uninflected
+from scenestore.reasoning.word_table import find_words
+from scenestore.training.concept_sources import implied_triples
 from scenestore.training.metrics import Triple
 from scenestore.vocabulary import plain, stems
 
@@ -41,6 +43,14 @@ def judged(facts: Iterable[Triple]) -> list[Triple]:
     return sorted({(plain(head), kind, plain(tail)) for head, kind, tail in facts if kind in JUDGED and head != tail})
 
 
+def _distinct(triples: Iterable[Triple]) -> list[Triple]:
+    return sorted({(plain(subject), uninflected(word), plain(target)) for subject, word, target in set(triples)})
+
+
+def _by_pair(triples: Iterable[Triple]) -> set[tuple[str, str]]:
+    return {(pair_key(subject, target), word) for subject, word, target in triples}
+
+
 class Batch(NamedTuple):
     """``facts`` [G, GROUP, 3] and ``triples`` [B, 3] are rows of name, type or predicate, name."""
 
@@ -50,19 +60,40 @@ class Batch(NamedTuple):
 
 
 class ConceptExamples:
-    """``triples`` are what scenes say: subject, predicate, object. Each counts once, however often it was seen."""
+    """``seen`` and ``said`` are the triples of scenes and of phrases. Each counts once, however often it comes.
 
-    def __init__(self, facts: Iterable[Triple], trusted: Iterable[Triple], triples: Iterable[Triple]) -> None:
-        facts = judged(facts)
+    ``unseen`` maps a pair of names to the predicates that phrases or facts give it, and no scene does. ``words``
+    counts the words of all facts, those of other types too.
+    """
+
+    def __init__(
+        self, facts: Iterable[Triple], trusted: list[Triple], seen: Iterable[Triple], said: Iterable[Triple]
+    ) -> None:
+        self.words = Counter[str]()
+        facts = [fact for fact in judged(self._count(facts)) if not is_held_back(fact[0], fact[2])]
         if not facts:
-            raise InputError(f"No fact is of a type that can be learnt. The types are: {', '.join(JUDGED)}.")
-        said = sorted({(plain(subject), uninflected(word), plain(target)) for subject, word, target in triples})
-        self.predicates = [word for word, _ in Counter(word for _, word, _ in said).most_common(MAX_PREDICATES)]
+            raise InputError(f"There is no fact to learn. Give facts of these types: {', '.join(JUDGED)}.")
+        seen = _distinct(seen)
+        triples = _distinct([*seen, *said])
+        self.predicates = [word for word, _ in Counter(word for _, word, _ in triples).most_common(MAX_PREDICATES)]
+        things = {name for triple in triples for name in triple[::2]}
+        triples = _distinct([*triples, *implied_triples([*facts, *trusted], things, set(self.predicates))])
         kinds = {word: place for place, word in enumerate([*JUDGED, *self.predicates])}
 
-        rows = [row for row in (*facts, *judged(trusted) * TRUSTED_REPEATS, *said) if not is_held_back(row[0], row[2])]
+        self.unseen = defaultdict[str, list[str]](list)
+        for pair, word in sorted(_by_pair(triples) - _by_pair(seen)):
+            if word in kinds:
+                self.unseen[pair].append(word)
+
+        rows = facts + [row for row in (*trusted * TRUSTED_REPEATS, *triples) if not is_held_back(row[0], row[2])]
         self.names, (heads, tails) = numbered([row[0] for row in rows], [row[2] for row in rows])
+        self.words.update(word for name in (*self.names, *self.predicates) for word in find_words(name))
         self.rows = np.stack([heads, [kinds.get(row[1], len(kinds)) for row in rows], tails], axis=1)
+
+    def _count(self, facts: Iterable[Triple]) -> Iterator[Triple]:
+        for fact in facts:
+            self.words.update(find_words(f"{fact[0]} {fact[2]}"))
+            yield fact
 
     def epoch(self, random: np.random.Generator) -> Iterator[tuple[float, Batch]]:
         """Shuffled batches, each with the share of the epoch that came before it."""

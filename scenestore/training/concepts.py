@@ -21,7 +21,7 @@ from scenestore.vocabulary import shipped
 
 # From short runs. A larger network would remember the junk among the facts, and weigh too slowly.
 EPOCHS = 12
-HIDDEN, RANK = 256, 64
+HIDDEN, RANK = 160, 64
 LEARNING_RATE, WEIGHT_DECAY, WARM_UP, DROPOUT = 4e-3, 0.05, 0.04, 0.15
 POPULARITY_WEIGHT, PREDICATE_WEIGHT = 0.5, 0.5
 # All the false facts that stand against a true one count as this many.
@@ -54,7 +54,8 @@ def train_concepts(
     output: Path,
     *,
     trusted: Iterable[Triple],
-    triples: Iterable[Triple] = (),
+    seen: Iterable[Triple] = (),
+    said: Iterable[Triple] = (),
     embed: Embed,
     pieces: Iterable[str],
     epochs: int = EPOCHS,
@@ -63,13 +64,14 @@ def train_concepts(
 ) -> None:
     """Write the trained network to ``output``. A run that was stopped goes on from its last whole epoch.
 
-    ``trusted`` facts are known to be sensible. ``pieces`` are those of the tokeniser of the model behind ``embed``.
+    ``trusted`` facts are known to be sensible. ``seen`` and ``said`` are the triples of scenes and of phrases.
+    ``pieces`` are those of the tokeniser of the model behind ``embed``.
     """
     check_run(output, epochs, seed)
     trusted = judged(trusted)
-    examples = ConceptExamples(facts, trusted, triples)
+    examples = ConceptExamples(facts, trusted, seen, said)
     report(f"{len(examples.rows):,} facts and triples about {len(examples.names):,} names")
-    table = build_table([*examples.names, *examples.predicates], pieces, embed, shipped())
+    table = build_table(examples.words, pieces, embed, shipped())
     names, predicates = (torch.from_numpy(table(texts)) for texts in (examples.names, examples.predicates))
     digest = hashlib.sha256(b"".join(array.tobytes() for array in (examples.rows, names.numpy(), predicates.numpy())))
     settings = {"epochs": epochs, "seed": seed, "data": digest.hexdigest()[:16]}
@@ -77,7 +79,7 @@ def train_concepts(
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = ConceptNetwork(list(table.entries), ends, names.size(1), HIDDEN, RANK, DROPOUT)
+        network = ConceptNetwork(list(table.entries), ends, examples.unseen, names.size(1), HIDDEN, RANK, DROPOUT)
         network.table = torch.from_numpy(table.rows)
         optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
         checkpoint = Checkpoint(output, settings, network=network, optimiser=optimiser)

@@ -19,16 +19,17 @@ from scenestore.training.perception import look_at
 from scenestore.vocabulary import read_text
 
 
-def _relater(settings: Settings, language: Language, prune: bool) -> Relater:
-    return Relater(
-        LabelEncoder(settings), language.ontology if prune else None, settings.relations, language.vocabulary
-    )
+def _relater(settings: Settings, language: Language, prune: bool, knowledge: bool) -> Relater:
+    ontology, concepts = language.ontology if prune else None, language.concepts if knowledge else None
+    return Relater(LabelEncoder(settings), ontology, settings.relations, language.vocabulary, concepts)
 
 
-def relate(file: Path, settings: Settings, predicates: Path | None, limit: int, prune: bool) -> Iterator[Scene]:
+def relate(
+    file: Path, settings: Settings, predicates: Path | None, limit: int, prune: bool, knowledge: bool
+) -> Iterator[Scene]:
     """The file's scenes, with ranked relations in place of their own."""
     words = [line.strip() for line in read_text(predicates).splitlines() if line.strip()] if predicates else None
-    relater = _relater(settings, Language(settings), prune)
+    relater = _relater(settings, Language(settings), prune, knowledge)
     for scene in read_scenes(file):
         check_size(scene, settings.max_objects)
         ranked = relater.rank(scene.model_copy(update={"relations": ()}), words, limit)
@@ -36,10 +37,15 @@ def relate(file: Path, settings: Settings, predicates: Path | None, limit: int, 
 
 
 def evaluate_relations(
-    files: Sequence[Path], training: Sequence[Path], photos: Path | None, settings: Settings, prune: bool
+    files: Sequence[Path],
+    training: Sequence[Path],
+    photos: Path | None,
+    settings: Settings,
+    prune: bool,
+    knowledge: bool,
 ) -> dict[str, Any]:
     language = Language(settings)
-    relater = _relater(settings, language, prune)
+    relater = _relater(settings, language, prune, knowledge)
     if photos is None:
         return evaluate(files, training, relater, vocabulary=language.vocabulary)
 

@@ -36,7 +36,8 @@ def conjugate(points: Tensor) -> Tensor:
 class ConceptNetwork(SavedNetwork):
     """``entries`` name the rows of ``table``. ``trusted`` holds, for each type of fact, trusted heads and their tails.
 
-    ``relations`` has a row for each type, and a last one for "are related in photos".
+    ``relations`` has a row for each type, and a last one for "are related in photos". ``unseen`` holds the
+    predicates that knowledge gives a pair of names, and the training scenes do not.
     """
 
     NAME = "concepts"
@@ -46,6 +47,7 @@ class ConceptNetwork(SavedNetwork):
         self,
         entries: list[str],
         trusted: list[list[list[str]]],
+        unseen: dict[str, list[str]],
         text_width: int,
         hidden: int,
         rank: int,
@@ -55,6 +57,7 @@ class ConceptNetwork(SavedNetwork):
         self.settings = {
             "entries": entries,
             "trusted": trusted,
+            "unseen": unseen,
             "text_width": text_width,
             "hidden": hidden,
             "rank": rank,
