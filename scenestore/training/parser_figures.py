@@ -66,8 +66,9 @@ def evaluate_parser(
                 query for query, record in zip(queries, records, strict=True) if not is_right(query, record, language)
             ]
             row[name] = round(100 - 100 * len(wrong) / len(records), 1)
-            for query in wrong if report and name == "network" else ():
-                report(f"{query.text} -> {query.reading}")
+            if report and name == "network":
+                for query in wrong:
+                    report(f"{query.text} -> {query.reading}")
     return figures
 
 

@@ -30,8 +30,8 @@ class Links:
     def predicates(self, words: Sequence[str], passive: bool) -> tuple[tuple[str, ...], list[str]]:
         """The predicates, any of which will do, and the verb if one of them leaves it out."""
         if passive:
-            verb = " ".join([_gerund(words[0]), *words[1:-1]])
-            return (self._ontology.spelling(verb) or verb,), []
+            active = " ".join([_gerund(words[0]), *words[1:-1]])
+            return (self._ontology.spelling(active) or active,), []
         verb = [] if words[0] in grammar()["prepositions"] else [words[0]]
         if position := _position(words):
             # Whatever is to the left stands, sits or hangs there, so the verb says little.

@@ -20,7 +20,8 @@ SHORTEST_MENDED, SHORTEST_WITH_WRONG_LETTER, SHORTEST_WITH_TWO_SLIPS = 3, 5, 8
 
 def split(text: str) -> list[str]:
     """Words and the marks between clauses, with short forms written out."""
-    short_forms, words = grammar()["short_forms"], []
+    short_forms = grammar()["short_forms"]
+    words: list[str] = []
     text = re.sub(r"\bno one\b", "nobody", plain(text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
     for word in _WORD.findall(text):
         words += (short_forms.get(word) or re.sub(r"'s$", " 's", re.sub(r"n't$", " not", word))).split()
