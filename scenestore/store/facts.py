@@ -3,9 +3,10 @@
 ``MERGE`` searches a hub's edges for every row. Here the keys are checked in Python, and the engine only creates.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import compress
+from itertools import compress, groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,9 @@ from scenestore.store.connection import Graph, Run
 from scenestore.store.schema import STORE
 
 FACTS = statements("facts")
+Weigher = Callable[[Sequence[str], Sequence[str], Sequence[str]], NDArray[np.float32]]
 TRUSTED = 1.0
+HIGHEST_WEIGHED = 0.99
 # About 220 bytes each. Past this many they are forgotten, and looked up again as they are met.
 MOST_HANDLES = 3_000_000
 
@@ -35,24 +38,35 @@ class Edge(NamedTuple):
 
 
 class Batch:
-    """Edges to write together, with all that can be worked out before the store is locked."""
+    """Edges as columns, with all that can be worked out before the store is locked. Unweighed edges are trusted."""
 
-    def __init__(self, edges: Sequence[Edge], weights: Sequence[float]) -> None:
-        self.edges, self.weights = edges, weights
-        self.keys = [f"{edge.head} {edge.relation} {edge.tail} {edge.source}" for edge in edges]
+    def __init__(self, edges: Sequence[Edge], weigh: Weigher | None = None) -> None:
+        columns = list(zip(*edges, strict=True)) or [()] * len(Edge._fields)
+        self.heads, head_names, self.relations, self.tails, tail_names, self.sources, *rest = columns
+        self.sentences, self.predicates = rest
+        self.weights = [TRUSTED] * len(edges)
+        if weigh and edges:
+            weights = weigh(head_names, self.relations, tail_names).astype(float)
+            self.weights = weights.clip(0, HIGHEST_WEIGHED).round(3).tolist()
+        self.keys = list(map(" ".join, zip(self.heads, self.relations, self.tails, self.sources, strict=True)))
         self.hashes = _hashes(self.keys)
         self.is_first = np.zeros(len(edges), bool)
         self.is_first[np.unique(self.hashes, return_index=True)[1]] = True
         self.names: dict[str, str] = {}
-        for edge in edges:
-            self.names.setdefault(edge.head, edge.head_name)
-            self.names.setdefault(edge.tail, edge.tail_name)
+        self.heads_by_source: dict[str, set[str]] = defaultdict(set)
+        for head, head_name, _, tail, tail_name, source, _, _ in edges:
+            self.names.setdefault(head, head_name)
+            self.names.setdefault(tail, tail_name)
+            self.heads_by_source[source].add(head)
+        # An index is quicker to search in its own order.
+        self.ids = sorted(self.names)
 
 
 class FactWriter:
     """Remembers what the store holds for as long as nobody else changes its facts."""
 
-    def __init__(self) -> None:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
         self._version: int | None = None
         self._forget()
 
@@ -63,7 +77,7 @@ class FactWriter:
         self._earlier: set[str] | None = None
         self._listed = _Hashes()
 
-    def write(self, graph: Graph, batch: Batch, also: Callable[[Run], object]) -> NDArray[np.bool_]:
+    def write(self, batch: Batch, also: Callable[[Run], object]) -> NDArray[np.bool_]:
         """Run ``add`` and ``also`` in a transaction of their own."""
 
         def work(run: Run) -> tuple[NDArray[np.bool_], int]:
@@ -76,7 +90,7 @@ class FactWriter:
             also(run)
             return changed, run(STORE["count_fact_change"])[0]["facts"] if changed.any() else version
 
-        changed, self._version = graph.write_in_turn(work)
+        changed, self._version = self._graph.write_in_turn(work)
         return changed
 
     def add(self, run: Run, batch: Batch) -> NDArray[np.bool_]:
@@ -84,8 +98,9 @@ class FactWriter:
         self._meet(run, batch)
         new = batch.is_first & ~self._keys.has(batch.hashes)
         self._keys.add(batch.hashes[new])
-        self._create(run, batch, np.flatnonzero(new).tolist())
-        _record(run, compress(batch.edges, new.tolist()))
+        if new.any():
+            self._create(run, batch, new.tolist())
+            _record(run, batch, new.tolist())
         new[self._amend(run, batch, np.flatnonzero(~new).tolist())] = True
         return new
 
@@ -94,7 +109,7 @@ class FactWriter:
         if len(self._handles) > MOST_HANDLES:
             self._handles.clear()
         handles = self._handles
-        if unmet := [id for id in batch.names if id not in handles]:
+        if unmet := [id for id in batch.ids if id not in handles]:
             handles.update(run(FACTS["find_concepts"], ids=unmet)[0]["handles"])
         if new := [id for id in unmet if id not in handles]:
             rows = [(id, batch.names[id]) for id in new]
@@ -102,29 +117,31 @@ class FactWriter:
             self._listed.add(_hashes(new))
         if self._earlier is None:
             self._earlier = {source["name"] for source in run(FACTS["sources"])}
-        heads = list({edge.head for edge in batch.edges if edge.source in self._earlier})
+        heads = list({id for source in self._earlier for id in batch.heads_by_source.get(source, ())})
         if unlisted := list(compress(heads, ~self._listed.has(_hashes(heads)))):
             self._keys.add(_hashes(run(FACTS["keys"], handles=[handles[id] for id in unlisted])[0]["keys"]))
             self._listed.add(_hashes(unlisted))
 
-    def _create(self, run: Run, batch: Batch, places: list[int]) -> None:
-        handles, tables = self._handles, defaultdict(list)
-        for place in places:
-            head, _, relation, tail, _, source, sentence, predicates = batch.edges[place]
-            row = handles[head], handles[tail], batch.keys[place], source, batch.weights[place], sentence, predicates
-            tables[relation].append(row)
-        for relation, rows in tables.items():
-            run(typed("create", [relation]), rows=rows)
+    def _create(self, run: Run, batch: Batch, new: list[bool]) -> None:
+        ends = (map(self._handles.__getitem__, ids) for ids in (batch.heads, batch.tails))
+        columns = batch.keys, batch.sources, batch.weights, batch.sentences, batch.predicates, batch.relations
+        rows = list(compress(zip(*ends, *columns, strict=True), new))
+        if self._graph.engine == "neo4j":
+            # One statement for all types takes less than half the time, but the local engine cannot run it.
+            run(FACTS["create"].replace(":RELATION", ":$(row[7])"), rows=rows)
+        else:
+            for relation, table in groupby(sorted(rows, key=itemgetter(7)), itemgetter(7)):
+                run(typed("create", [relation]), rows=list(table))
 
     def _amend(self, run: Run, batch: Batch, places: list[int]) -> list[int]:
         """Those of the repeated edges that changed the stored one."""
         again: dict[str, dict[str, Any]] = {}
         for place in places:
-            edge, trusted = batch.edges[place], batch.weights[place] == TRUSTED
-            if trusted or edge.predicates:
+            trusted, predicates = batch.weights[place] == TRUSTED, batch.predicates[place]
+            if trusted or predicates:
                 row = again.setdefault(batch.keys[place], {"place": place, "trusted": trusted, "predicates": []})
-                row["predicates"] = list(dict.fromkeys([*row["predicates"], *(edge.predicates or ())]))
-        heads = list({self._handles[batch.edges[row["place"]].head] for row in again.values()})
+                row["predicates"] = list(dict.fromkeys([*row["predicates"], *(predicates or ())]))
+        heads = list({self._handles[batch.heads[row["place"]]] for row in again.values()})
         return [again[row["key"]]["place"] for row in run(FACTS["amend"], handles=heads, again=again)] if again else []
 
 
@@ -133,18 +150,16 @@ def typed(statement: str, relations: Sequence[str]) -> str:
     return FACTS[statement].replace(":RELATION", ":`" + "`|`".join(relations) + "`" if relations else "")
 
 
-def _record(run: Run, edges: Iterable[Edge]) -> None:
-    by_source = defaultdict(list)
-    for edge in edges:
-        by_source[edge.source].append(edge)
+def _record(run: Run, batch: Batch, new: list[bool]) -> None:
+    kinds = sorted(set(compress(zip(batch.sources, batch.relations, strict=True), new)))
     rows = [
         {
             "source": source,
-            "facts": len(own),
-            "heads": list(dict.fromkeys(edge.head for edge in own)),
-            "relations": sorted({edge.relation for edge in own}),
+            "facts": count,
+            "heads": sorted(batch.heads_by_source[source]),
+            "relations": [relation for own, relation in kinds if own == source],
         }
-        for source, own in by_source.items()
+        for source, count in Counter(compress(batch.sources, new)).items()
     ]
     run(FACTS["record"], rows=rows)
 

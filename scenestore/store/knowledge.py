@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from scenestore.cypher import statements
 from scenestore.store.connection import Graph, Run
-from scenestore.store.facts import FACTS, TRUSTED, Batch, Edge, FactWriter
+from scenestore.store.facts import FACTS, Batch, Edge, FactWriter
 from scenestore.store.schema import STORE, state
 from scenestore.store.sources import drop_some
 from scenestore.vocabulary import DATA, Vocabulary, concept_id, plain
@@ -43,7 +43,7 @@ def install_knowledge(graph: Graph, vocabulary: Vocabulary) -> None:
             return
         for source, facts, digest in zip(OWN_SOURCES, (starter_facts(), hierarchy), digests, strict=True):
             if digest not in stored:
-                _replace(run, source, facts)
+                _replace(run, FactWriter(graph), source, facts)
         run(KNOWLEDGE["set_version"], version=version)
         run(STORE["count_fact_change"])
 
@@ -51,7 +51,7 @@ def install_knowledge(graph: Graph, vocabulary: Vocabulary) -> None:
         graph.write_in_turn(replace)
 
 
-def _replace(run: Run, source: str, facts: Iterable[Fact]) -> None:
+def _replace(run: Run, writer: FactWriter, source: str, facts: Iterable[Fact]) -> None:
     ends: set[str] = set()
     while (dropped := drop_some(run, source)) is not None:
         ends.update(id for edge in dropped for id in edge.values())
@@ -59,8 +59,8 @@ def _replace(run: Run, source: str, facts: Iterable[Fact]) -> None:
         Edge(concept_id(head), plain(head), relation, concept_id(tail), plain(tail), source)
         for head, relation, tail, _ in facts
     ]
-    batch = Batch(edges, [TRUSTED] * len(edges))
-    FactWriter().add(run, batch)
+    batch = Batch(edges)
+    writer.add(run, batch)
     run(FACTS["drop_unused_concepts"], ids=list(ends - batch.names.keys()))
 
 

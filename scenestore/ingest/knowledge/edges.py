@@ -72,11 +72,11 @@ class EdgeMaker:
                 raise ValueError(f"its relation {relation} would pass the limit of {MOST_RELATIONS} kinds in a store")
             self._types.add(relation)
         said = "|".join(items(sentence)) if sentence else None
-        predicates = self._predicates(labels) if relation == "LOCATED_NEAR" else None
-        return [
-            Edge(head, head_name, relation, tail, tail_name, name, said, predicates if is_visual_genome else None)
-            for name, is_visual_genome in names
-        ]
+        edges = []
+        for name, is_visual_genome in names:
+            predicates = self._predicates(labels) if is_visual_genome and relation == "LOCATED_NEAR" else None
+            edges.append(Edge(head, head_name, relation, tail, tail_name, name, said, predicates))
+        return edges
 
     def _find_sources(self, cell: str) -> list[tuple[str, bool]]:
         """The sources to store a row under, and whether each stands for Visual Genome."""

@@ -2,14 +2,11 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
-
-import numpy as np
-from numpy.typing import NDArray
 
 from scenestore.errors import InputError
 from scenestore.ingest.knowledge.edges import EdgeMaker, Options, source_name
@@ -18,14 +15,12 @@ from scenestore.ingest.knowledge.readers import find_layout, rows
 from scenestore.paths import to_text
 from scenestore.reasoning.language import Language
 from scenestore.store.connection import Graph
-from scenestore.store.facts import FACTS, TRUSTED, Batch, Edge, FactWriter
+from scenestore.store.facts import FACTS, Batch, Edge, FactWriter, Weigher
 from scenestore.store.sources import sources
 
-Weigher = Callable[[Sequence[str], Sequence[str], Sequence[str]], NDArray[np.float32]]
-
-ROWS_A_BATCH = 20_000
+# Neo4j gains nothing from more. The local engine holds every page that a transaction touches in its heap.
+ROWS_A_BATCH = {"neo4j": 10_000, "local": 5000}
 CHARACTERS_A_BATCH = 5_000_000
-HIGHEST_WEIGHED = 0.99
 FAILURES_KEPT = 1000
 # Without a pause, the writer would wait 5 ms for the interpreter after each of the engine's answers.
 ROWS_BETWEEN_PAUSES = 64
@@ -61,9 +56,9 @@ class _Part:
 
 class Import:
     def __init__(self, graph: Graph, lines: Lines, options: Options, language: Language, weigh: Weigher) -> None:
-        self._graph, self._lines, self._weigh = graph, lines, weigh
+        self._graph, self._lines = graph, lines
         self._layout = find_layout(lines)
-        self._trust = options.trust or self._layout.is_table
+        self._weigh = None if options.trust or self._layout.is_table else weigh
         source = _stem(lines.path)
         if self._layout.is_table and not options.name:
             try:
@@ -81,9 +76,9 @@ class Import:
         self, report: ImportReport, progress: Callable[[int, int], None], on_failure: Callable[[Failure], None]
     ) -> None:
         """Store the file, from where an earlier run of the same import stopped, and count its rows in ``report``."""
-        graph, writer = self._graph, FactWriter()
+        graph, writer = self._graph, FactWriter(self._graph)
         stored = graph.write_in_turn(lambda run: run(FACTS["start_import"], id=self._id))[0]["line"]
-        batches = ((part, self._weighed(part.edges), self._lines.share) for part in self._parts(stored))
+        batches = ((part, Batch(part.edges, self._weigh), self._lines.share) for part in self._parts(stored))
         with ThreadPoolExecutor(1) as reader:
             coming = reader.submit(next, batches, None)
             while ready := coming.result():
@@ -92,7 +87,7 @@ class Import:
                 added = 0
                 if part.edges:
                     step = {"id": self._id, "after": stored, "line": part.line}
-                    changed = writer.write(graph, batch, lambda run, step=step: run(FACTS["advance_import"], **step))
+                    changed = writer.write(batch, lambda run, step=step: run(FACTS["advance_import"], **step))
                     added, stored = len(set(compress(part.lines, changed.tolist()))), part.line
                 _count(report, part, added)
                 for failure in part.failures:
@@ -105,7 +100,7 @@ class Import:
 
     def _parts(self, stored: int) -> Iterator[_Part]:
         """Rows up to the line ``stored`` are counted, but not written again."""
-        lines, part = self._lines, _Part()
+        lines, most, part = self._lines, ROWS_A_BATCH[self._graph.engine], _Part()
         full = lines.characters + CHARACTERS_A_BATCH
         try:
             for row in rows(lines, self._layout):
@@ -123,19 +118,12 @@ class Import:
                     part.failures.append(Failure(part.line, str(error)))
                 if not part.found % ROWS_BETWEEN_PAUSES:
                     time.sleep(0)
-                if part.found == ROWS_A_BATCH or lines.characters >= full:
+                if part.found == most or lines.characters >= full:
                     yield part
                     part, full = _Part(), lines.characters + CHARACTERS_A_BATCH
         except InputError as error:
             part.error = error
         yield part
-
-    def _weighed(self, edges: list[Edge]) -> Batch:
-        if self._trust or not edges:
-            return Batch(edges, [TRUSTED] * len(edges))
-        _, heads, relations, _, tails, *_ = zip(*edges, strict=True)
-        weights = self._weigh(heads, relations, tails).astype(float)
-        return Batch(edges, weights.clip(0, HIGHEST_WEIGHED).round(3).tolist())
 
 
 def _count(report: ImportReport, part: _Part, added: int) -> None:

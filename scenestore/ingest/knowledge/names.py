@@ -36,6 +36,8 @@ def items(cell: str) -> list[str]:
 
 def concept_name(id: str, labels: str = "") -> str:
     """A label belongs to its row, not to its node, so it is used only when the id has no name in it."""
+    if id.startswith("/c/en/") and "+" not in id and (name := plain(id[6:].partition("/")[0])):
+        return name
     for part in _MERGED.split(id) if "+" in id else (id,):
         if (named := _NAMED.fullmatch(part)) and (name := plain(named[named.lastindex or 0])):
             return name

@@ -26,7 +26,7 @@ MANY = [f"n{number % 7} {('IsA', 'HasA')[number % 2]} n{number % 45} CN" for num
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(job, "ROWS_A_BATCH", 20)
+    monkeypatch.setattr(job, "ROWS_A_BATCH", {"neo4j": 20, "local": 20})
     monkeypatch.setattr(sources, "EDGES_A_DROP", 15)
 
 
@@ -176,7 +176,8 @@ from scenestore.reasoning.language import CurrentLanguage
 from scenestore.settings import Settings
 from scenestore.store import connection, facts
 
-job.ROWS_A_BATCH, batches, record = 20, iter([True, True]), facts._record
+job.ROWS_A_BATCH = {"neo4j": 20, "local": 20}
+batches, record = iter([True, True]), facts._record
 facts._record = lambda *given: record(*given) if next(batches, False) else os.kill(os.getpid(), 9)
 facade.Knowledge(connection.Graph(Settings()), Settings(), CurrentLanguage(Settings())).import_file(sys.argv[1])
 """
