@@ -20,16 +20,16 @@ Indices = NDArray[np.intp]
 # The types of fact that are judged. The others are about words, not things, or have no labels to calibrate on.
 # Each has its offset in the logistic regression below.
 OFFSETS = {
-    "IS_A": -1.70,
-    "USED_FOR": -1.02,
-    "CAPABLE_OF": -1.12,
-    "AT_LOCATION": -1.01,
-    "HAS_A": -0.91,
-    "PART_OF": -1.61,
-    "HAS_PROPERTY": -1.02,
-    "MADE_OF": -0.81,
-    "CAUSES": -1.20,
-    "RECEIVES_ACTION": -0.54,
+    "IS_A": -1.42,
+    "USED_FOR": -0.80,
+    "CAPABLE_OF": -0.97,
+    "AT_LOCATION": -0.84,
+    "HAS_A": -0.64,
+    "PART_OF": -1.49,
+    "HAS_PROPERTY": -0.74,
+    "MADE_OF": -0.80,
+    "CAUSES": -1.01,
+    "RECEIVES_ACTION": -0.44,
 }
 JUDGED = tuple(OFFSETS)
 _KINDS = {relation: kind for kind, relation in enumerate(JUDGED)}
@@ -39,7 +39,7 @@ UNJUDGED, CAPPED = 0.5, 0.3
 
 # A logistic regression on the columns of ``Concepts.signs``, fitted on 3,000 model-labelled ConceptNet facts about
 # the vocabulary's words.
-SLOPES = np.array([0.55, 0.16, 2.83, -3.85], np.float32)
+SLOPES = np.array([3.68, -0.74, 0.66, -0.29, 0.2, -3.72], np.float32)
 # More association than this comes from rare names that occur together, and is no more often sensible.
 MAX_ASSOCIATION = 3.0
 # The table's first axes, on which a fact is compared with the trusted ones: all of them gain little for their time.
@@ -161,18 +161,17 @@ class Concepts:
         return queries.view(np.float32) @ tails.points.view(np.float32).T + tails.popularity[:, kind]
 
     def signs(self, names: Embedded, heads: Indices, relation: str, tails: Indices) -> Floats:
-        """What speaks for each fact, as four columns.
-
-        They are ComplEx's score, the tail's popularity, the likeness to the nearest trusted fact, and whether the
-        fact is circular: a cherry is part of a cherry.
-        """
+        """What speaks for each fact, as the columns that ``SLOPES`` multiplies."""
         kind, (text, points, popularity) = JUDGED.index(relation), names
         association = _dot((points[heads] * self._relations[kind]).view(np.float32), points[tails].view(np.float32))
-        association += self._weights["biases"][kind]
+        association = (association + self._weights["biases"][kind]).clip(max=MAX_ASSOCIATION)
         axes = _unit(text[:, :LIKENESS_WIDTH])
-        likeness = _nearest(axes[heads], axes[tails], *self._trusted[kind])
+        # That no trusted fact is like this one says less if none is about such a head.
+        likeness, familiarity = _nearest(axes[heads], axes[tails], *self._trusted[kind])
+        # A cherry is part of a cherry.
         circular = _dot(text[heads], text[tails]) > SAME
-        return np.stack([association.clip(max=MAX_ASSOCIATION), popularity[tails, kind], likeness, circular], axis=1)
+        columns = [likeness, familiarity, association, association * likeness, popularity[tails, kind], circular]
+        return np.stack(columns, axis=1)
 
     def _judge(
         self, words: list[list[str]], marks: NDArray[np.uint8], heads: Indices, relation: str, tails: Indices
@@ -180,7 +179,7 @@ class Concepts:
         signs = self.signs(self._project(self._table.pool(words)), heads, relation, tails)
         chances = 1 / (1 + np.exp(-(signs @ SLOPES + OFFSETS[relation])))
         delicate = marks[heads] | marks[tails] & (DELICATE if relation in ACTIONS else DELICATE | ANYONE)
-        is_trusted = signs[:, 2] > SAME
+        is_trusted = signs[:, 0] > SAME
         return np.where((delicate == 0) | is_trusted, chances, chances.clip(max=CAPPED))
 
     def _likeness_axes(self, *columns: list[str]) -> list[Floats]:
@@ -198,13 +197,14 @@ class Concepts:
 
 
 def _nearest(heads: Floats, tails: Floats, trusted_heads: Floats, trusted_tails: Floats) -> Floats:
-    """For each fact, the greatest product of its ends' cosines with those of a trusted one."""
-    nearest = np.empty(len(heads), np.float32)
+    """Among the trusted facts, the greatest product of both ends' cosines, and the head's greatest cosine: [2, N]."""
+    nearest = np.empty((2, len(heads)), np.float32)
     for start in range(0, len(heads), CACHED_ROWS):
         rows = slice(start, start + CACHED_ROWS)
         products = heads[rows] @ trusted_heads
+        nearest[1, rows] = products.max(1, initial=0)
         products *= tails[rows] @ trusted_tails
-        nearest[rows] = products.max(1, initial=0)
+        nearest[0, rows] = products.max(1, initial=0)
     return nearest
 
 

@@ -20,6 +20,7 @@ from scenestore.vocabulary import plain, stems
 HELD_BACK = 32
 FILLERS = frozenset({"a", "an", "the", "to", "of", "in", "on", "at", "for", "be", "you", "your"})
 
+AKIN = ("SYNONYM", "SIMILAR_TO", "RELATED_TO", "FORM_OF", "DERIVED_FROM")
 # A trusted fact is shown this many times an epoch.
 TRUSTED_REPEATS = 4
 # Facts of one type go in groups, in which each is set against the others' tails.
@@ -63,14 +64,14 @@ class ConceptExamples:
     """``seen`` and ``said`` are the triples of scenes and of phrases. Each counts once, however often it comes.
 
     ``unseen`` maps a pair of names to the predicates that phrases or facts give it, and no scene does. ``words``
-    counts the words of all facts, those of other types too.
+    counts the words of all facts, those of other types too, and ``akin`` gives a name's lexical kin.
     """
 
     def __init__(
         self, facts: Iterable[Triple], trusted: list[Triple], seen: Iterable[Triple], said: Iterable[Triple]
     ) -> None:
-        self.words = Counter[str]()
-        facts = [fact for fact in judged(self._count(facts)) if not is_held_back(fact[0], fact[2])]
+        self.words, self.akin = Counter[str](), defaultdict[str, list[str]](list)
+        facts = [fact for fact in judged(self._note_words(facts)) if not is_held_back(fact[0], fact[2])]
         if not facts:
             raise InputError(f"There is no fact to learn. Give facts of these types: {', '.join(JUDGED)}.")
         seen = _distinct(seen)
@@ -90,10 +91,13 @@ class ConceptExamples:
         self.words.update(word for name in (*self.names, *self.predicates) for word in find_words(name))
         self.rows = np.stack([heads, [kinds.get(row[1], len(kinds)) for row in rows], tails], axis=1)
 
-    def _count(self, facts: Iterable[Triple]) -> Iterator[Triple]:
-        for fact in facts:
-            self.words.update(find_words(f"{fact[0]} {fact[2]}"))
-            yield fact
+    def _note_words(self, facts: Iterable[Triple]) -> Iterator[Triple]:
+        for head, kind, tail in facts:
+            self.words.update(find_words(f"{head} {tail}"))
+            if kind in AKIN and not is_held_back(head, tail):
+                self.akin[head].append(tail)
+                self.akin[tail].append(head)
+            yield head, kind, tail
 
     def epoch(self, random: np.random.Generator) -> Iterator[tuple[float, Batch]]:
         """Shuffled batches, each with the share of the epoch that came before it."""

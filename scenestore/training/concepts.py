@@ -71,7 +71,7 @@ def train_concepts(
     trusted = judged(trusted)
     examples = ConceptExamples(facts, trusted, seen, said)
     report(f"{len(examples.rows):,} facts and triples about {len(examples.names):,} names")
-    table = build_table(examples.words, pieces, embed, shipped())
+    table = build_table(examples.words, examples.akin, pieces, embed, shipped())
     names, predicates = (torch.from_numpy(table(texts)) for texts in (examples.names, examples.predicates))
     digest = hashlib.sha256(b"".join(array.tobytes() for array in (examples.rows, names.numpy(), predicates.numpy())))
     settings = {"epochs": epochs, "seed": seed, "data": digest.hexdigest()[:16]}

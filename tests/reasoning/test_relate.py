@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from scenestore.encoders.text import LabelEncoder
 from scenestore.errors import InputError, ModelError
+from scenestore.reasoning.concepts import Concepts
 from scenestore.reasoning.ontology import Ontology
 from scenestore.reasoning.relate import RELATIONS_PER_OBJECT, Relater
 from scenestore.scene import LIKELY, Scene, SceneObject
@@ -126,6 +127,18 @@ def test_rank_keeps_to_its_limits_best_first(embed):
     pairs = [(relation.subject, relation.object) for relation in found]
     assert (len(found), max(map(pairs.count, pairs))) == (10, 2)
     assert [relation.score for relation in found] == sorted((relation.score for relation in found), reverse=True)
+
+
+def test_knowledge_proposes_what_no_training_scene_showed(embed):
+    knowledge, things = Concepts(Settings()), scene(("cat", (0.3, 0.3, 0.6, 0.6)), ("couch", (0.1, 0.4, 0.9, 0.9)))
+    words = ["sleep on", "on", "near"]
+    assert knowledge.relate(["cat"], ["couch"], words).unseen.tolist() == [[True, False, False]]
+    alone, helped = (
+        {one[:3]: one.score for one in Relater(embed, None, knowledge=given).rank(things, words, per_pair=3)}
+        for given in (None, knowledge)
+    )
+    assert helped[0, "sleep on", 1] > 1.3 * alone[0, "sleep on", 1]
+    assert helped[0, "on", 1] == pytest.approx(alone[0, "on", 1], rel=0.3)
 
 
 def test_only_the_ontology_forbids_a_second_wearer(embed, relater):
