@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     relations: Location | None = None
     concepts: Location | None = None
     context: Location | None = None
+    parser: Location | None = None
     tiles: bool = False
 
     cskg_url: str = "https://zenodo.org/records/4331372/files/cskg.tsv.gz?download=1"

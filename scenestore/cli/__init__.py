@@ -3,11 +3,23 @@
 import os
 import sys
 
-from scenestore.cli import archive, context, knowledge, parser, queries, research, serve
+from scenestore.cli import archive, concepts, context, knowledge, parser, queries, research, serve, walker
 from scenestore.cli.app import app, complain
 from scenestore.errors import SceneStoreError
 
-__all__ = ["app", "archive", "context", "knowledge", "main", "parser", "queries", "research", "serve"]
+__all__ = [
+    "app",
+    "archive",
+    "concepts",
+    "context",
+    "knowledge",
+    "main",
+    "parser",
+    "queries",
+    "research",
+    "serve",
+    "walker",
+]
 
 
 def main() -> None:

@@ -11,10 +11,12 @@ MATCH (image:Image {id: id})
 RETURN id, image.width AS width, image.height AS height;
 
 // name: objects
+// What is merely usual in such a scene is no reason to list a photo, and did not improve the order either.
 UNWIND $ids AS id
 MATCH (:Image {id: id})-[shows:SHOWS]->(object:Object)
-RETURN id, object.id AS object, object.name AS word, object.score AS score, coalesce(shows.rule, '') AS rule,
-       object.origin AS origin, [object.x1, object.y1, object.x2, object.y2] AS box;
+WHERE coalesce(shows.rule, '') <> $context
+RETURN id, object.id AS object, object.name AS word, object.score AS score, object.origin AS origin,
+       [object.x1, object.y1, object.x2, object.y2] AS box;
 
 // name: attributes
 UNWIND $ids AS id

@@ -4,7 +4,7 @@ import hashlib
 import sqlite3
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Iterator, Sequence
 from contextlib import closing
 from functools import cache, cached_property
 from pathlib import Path
@@ -104,6 +104,11 @@ class TextEncoder:
                 with kept:
                     rows = [(keys[text], self._known[text].tobytes()) for text in new]
                     kept.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
+
+
+def centre(weights: Mapping[str, Floats], encoder: TextEncoder, width: int) -> Floats:
+    """The mean of a model's image vectors on the training photos; zeros for a model that was not measured."""
+    return weights.get(f"centre.{encoder.key('')}", np.zeros(width, np.float32))
 
 
 class LabelEncoder(TextEncoder):

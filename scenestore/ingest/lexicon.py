@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from scenestore.encoders.text import TextEncoder, photo_prompt
+from scenestore.encoders.text import TextEncoder, centre, photo_prompt
 from scenestore.features import Floats
 from scenestore.vocabulary import Vocabulary, shipped
 
@@ -15,11 +15,6 @@ OWN_FAMILIARITY = 4.5
 OWN_BONUS = 0.9
 # Brings the photo model's cosines to about a deviation of one.
 FIT_SCALE = 50
-
-
-def centre(weights: Mapping[str, Floats], encoder: TextEncoder, width: int) -> Floats:
-    """The mean of a model's image vectors on the training photos; zeros for a model that was not measured."""
-    return weights.get(f"centre.{encoder.key('')}", np.zeros(width, np.float32))
 
 
 class Lexicon:

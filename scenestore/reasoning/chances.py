@@ -26,6 +26,12 @@ def best_of(groups: Places, chances: Floats, size: int) -> Floats:
     return best
 
 
+def any_of(groups: Places, chances: Floats, size: int) -> Floats:
+    """Each group's chance that at least one of its things is there, if they are independent."""
+    with np.errstate(divide="ignore"):
+        return -np.expm1(np.bincount(groups, np.log1p(-chances.clip(max=1)), size)).astype(np.float32)
+
+
 def ranks(groups: Places, chances: Floats) -> Places:
     """Each thing's place in its group, where the likeliest is 0."""
     order = np.argsort(groups + (1 - chances.astype(float)) / 2, kind="stable")

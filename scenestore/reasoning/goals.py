@@ -15,7 +15,6 @@ from scenestore.reasoning.ranking import Ranking, is_strict
 from scenestore.reasoning.situations import FAINT_BOX, Situation
 from scenestore.reasoning.things import Finder, Things
 from scenestore.scene import LIKELY
-from scenestore.store.columns import Source
 from scenestore.store.index import Archive
 
 
@@ -26,8 +25,7 @@ def by_situations(
 
     @cache
     def named(word: str) -> Things:
-        things = finder.named(finder.meanings([word]))
-        return things.where(things.sources != Source.BY_CONTEXT)
+        return finder.named(finder.meanings([word]))
 
     scores, best = situations.judge(
         found, archive.photos, lambda word: best_of(named(word).photos, named(word).chances, size), embed

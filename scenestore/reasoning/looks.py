@@ -1,21 +1,27 @@
 """What the stored vectors say of a text: of each whole photo, and of the regions in the likeliest photos."""
 
-from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
+from safetensors.numpy import load_file
 
 from scenestore.boxes import overlaps, survivors
-from scenestore.encoders.text import PhotoTextEncoder, RegionTextEncoder, photo_prompt
+from scenestore.encoders.text import PhotoTextEncoder, RegionTextEncoder, centre, photo_prompt
 from scenestore.features import Floats, region_logits
 from scenestore.reasoning.chances import Places, sigmoid
+from scenestore.reasoning.situations import situation_prompt
+from scenestore.settings import Settings
 from scenestore.store import reading
 from scenestore.store.connection import Graph
+from scenestore.store.knowledge import starter_facts
 from scenestore.store.vectors import Photos
-from scenestore.vocabulary import Vocabulary
+from scenestore.vocabulary import DATA, Vocabulary, plain
 
 # A word's cosine with a photo that does not show it is about this, and this much more is one deviation.
 USUAL, DEVIATION = 0.03, 0.02
+# Some photos fit every description, and some texts every photo. These shares of the mean of the starter situations'
+# vectors, and of the cosine with the mean training photo, are taken away.
+USUAL_TEXT, USUAL_PHOTO = 0.6, 0.3
 # Regions are 45 kB a photo, so only the photos that fit a word best as a whole are opened.
 SHORTLIST = 100
 # A logistic regression on the open detector's logit and the photo's look; see docs/search.md for the fit.
@@ -23,35 +29,52 @@ REGION_LOGIT, REGION_LOOK, REGION_BIAS = 1.0, 0.6, 0.0
 FAINTEST_REGION, ONE_THING = 0.02, 0.4
 
 
+class Texts:
+    """The text sides of the image models, which serve every search."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.photo, self.region = PhotoTextEncoder(settings), RegionTextEncoder(settings)
+        self.encode = lru_cache(maxsize=256)(lambda text: self.photo.encode([plain(text)]))
+        self._centres = cache(self._find_centres)
+
+    def centred(self, text: str) -> tuple[Floats, float]:
+        """A search's vector without what all descriptions share, and how much it fits any photo at all."""
+        vector = self.encode(text)
+        usual_text, usual_photo = self._centres(vector.shape[1])
+        return vector - USUAL_TEXT * usual_text, USUAL_PHOTO * float(vector[0] @ usual_photo)
+
+    def _find_centres(self, width: int) -> tuple[Floats, Floats]:
+        usual_photo = centre(load_file(DATA / "perception.safetensors"), self.photo, width)
+        if not usual_photo.any():
+            return usual_photo, usual_photo
+        names = {
+            name for fact in starter_facts() if fact.relation == "DISTINCT_FROM" for name in (fact.head, fact.tail)
+        }
+        return self.photo([situation_prompt(name) for name in sorted(names)]).mean(axis=0), usual_photo
+
+
 class Looks:
     """It serves one search, and remembers its answers."""
 
-    def __init__(
-        self,
-        graph: Graph,
-        photos: Photos,
-        vocabulary: Vocabulary,
-        texts: tuple[PhotoTextEncoder, RegionTextEncoder],
-        encode: Callable[[str], Floats],
-    ) -> None:
-        self._graph, self._photos, self._vocabulary, self._encode = graph, photos, vocabulary, encode
-        self._photo_text, self._region_text = texts
+    def __init__(self, graph: Graph, photos: Photos, vocabulary: Vocabulary, texts: Texts) -> None:
+        self._graph, self._photos, self._vocabulary, self._texts = graph, photos, vocabulary, texts
         self.of_word, self.regions = cache(self._of_word), cache(self._regions)
 
     def of_text(self, text: str) -> Floats:
-        """Each photo's cosine with a search; zero for one with no vector."""
-        return self._cosines(lambda: self._encode(text))
+        """Each photo's cosine with a search."""
+        if not len(self._photos.rows):
+            return np.zeros(len(self._photos.ids), np.float32)
+        vector, usual = self._texts.centred(text)
+        return self._photos.similarities(vector)[:, 0] - usual
 
     def _of_word(self, name: str) -> Floats:
         """By how many deviations each photo looks more like a word than usual. Known words need no model."""
+        if not len(self._photos.rows):
+            return np.zeros(len(self._photos.ids), np.float32)
         word = self._vocabulary.words.get(name)
         prompt = photo_prompt(word.phrase if word and word.phrase else name)
-        cosines = self._cosines(lambda: self._photo_text([prompt]) if word else self._encode(prompt))
-        return (cosines - USUAL) / DEVIATION * self._photos.seen
-
-    def _cosines(self, vector: Callable[[], Floats]) -> Floats:
-        photos = self._photos
-        return photos.similarities(vector())[:, 0] if len(photos.rows) else np.zeros(len(photos.ids), np.float32)
+        cosines = self._photos.similarities(self._texts.photo([prompt]) if word else self._texts.encode(prompt))
+        return (cosines[:, 0] - USUAL) / DEVIATION * self._photos.seen
 
     def _regions(self, name: str) -> tuple[Places, Floats, Floats]:
         """The photo, box and chance of each region that may be this thing."""
@@ -59,7 +82,7 @@ class Looks:
         places = {self._photos.ids[at]: at for at in np.argsort(-looks[: len(self._photos.rows)])[:SHORTLIST].tolist()}
         found = [(np.empty(0, np.intp), np.empty((0, 4), np.float32), np.empty(0, np.float32))]
         if places:
-            vector = self._region_text.encode([name])
+            vector = self._texts.region.encode([name])
             for id, sighting in reading.read_sightings(self._graph, list(places)).items():
                 features = sighting.features
                 logits = region_logits(features.regions, vector)[:, 0]

@@ -8,7 +8,7 @@ import numpy as np
 
 from scenestore.features import Floats
 from scenestore.reasoning import sight
-from scenestore.reasoning.chances import Places, best_of, how_many, pairs, ranks
+from scenestore.reasoning.chances import Places, any_of, best_of, how_many, pairs, ranks
 from scenestore.reasoning.evidence import Claim, Fact, Meaning
 from scenestore.reasoning.language import Language
 from scenestore.reasoning.query import Wanted, grammar
@@ -16,7 +16,7 @@ from scenestore.reasoning.things import UNNAMED, Finder, Things
 from scenestore.scene import LIKELY
 from scenestore.store.columns import Source
 from scenestore.store.index import Archive
-from scenestore.vocabulary import attribute_table, concept_id, stems
+from scenestore.vocabulary import attribute_spellings, attribute_table, concept_id, stems
 
 # What is left of a match when the graph lacks one of its parts, so that near misses still rank.
 MISSING_THING, MISSING_DETAIL = 0.01, 0.1
@@ -53,14 +53,7 @@ class Matcher:
         self.by_look = self.all_in_view = False
 
     def photos(self, wanted: Wanted) -> Part:
-        things = self.things(wanted)
-        chances = _amount(wanted, things.photos, things.chances, self._size)
-
-        def tell(photo: int) -> Claim:
-            places = np.flatnonzero(things.photos == photo)
-            claims = [things.tell(place) for place in _deciding(wanted, places, things.chances[places])]
-            return _worded(wanted, claims, f"{wanted} found")
-
+        chances, tell = self._in_photos(wanted, self.things(wanted))
         if wanted.negated or wanted.count:
             return Part(chances.clip(MISSING_THING**2), tell)
         # Each detail that is asked of a thing makes one that was overlooked less likely to do.
@@ -68,6 +61,32 @@ class Matcher:
         for link in wanted.links:
             overlooked *= 1 if link.negated else self.photos(replace(link, predicates=())).chances / 2
         return Part(np.maximum(chances, overlooked), tell)
+
+    def roughly(self, wanted: Wanted) -> Part:
+        """A thing by its name, its known attributes and its count alone, which is quick."""
+        attributes = [word for word in wanted.attributes if word in attribute_spellings()]
+        wanted = Wanted(wanted.names, attributes, count=wanted.count)
+        return self._in_photos(wanted, self._detailed(wanted, self._finder.named(self._finder.meanings(wanted.names))))
+
+    def _in_photos(self, wanted: Wanted, things: Things) -> Part:
+        def tell(photo: int) -> Claim:
+            places = np.flatnonzero(things.photos == photo)
+            claims = [things.tell(place) for place in _deciding(wanted, places, things.chances[places])]
+            return _worded(wanted, claims, f"{wanted} found")
+
+        return Part(_amount(wanted, things.photos, things.chances, self._size), tell)
+
+    def is_detected(self, wanted: Wanted) -> bool:
+        """Whether detected objects can have any of its names, or it has none."""
+        return not wanted.names or not self._finder.meanings(wanted.names).keys().isdisjoint(
+            self._language.vocabulary.words
+        )
+
+    def is_predicted(self, link: Wanted) -> bool:
+        """Whether detected graphs can have the link's first predicate, or it has none."""
+        return all(
+            name in grammar()["positions"] or self._language.ontology.spelling(name) for name in link.predicates[:1]
+        )
 
     def depicting(self, name: str) -> Part:
         rows, table = self._columns.having("depictions", [name]), self._columns["depictions"]
@@ -94,14 +113,13 @@ class Matcher:
 
     def _named(self, wanted: Wanted) -> Things:
         things = self._finder.named(self._finder.meanings(wanted.names), wanted.names)
-        if wanted.names and not wanted.negated:
-            things += self._finder.perhaps(wanted.names)
+        things += self._finder.perhaps(wanted.names, benefit_of_doubt=wanted.negated and bool(wanted.predicates))
         for name in wanted.names if self.by_look else ():
-            if self._finder.meanings([name]).keys().isdisjoint(self._language.vocabulary.words):
+            if not self.is_detected(Wanted([name])):
                 things += self._finder.by_look(name)
         if any(one.negated or one.count for one in wanted.everything()):
             # An arm says that someone is there, but not how many are, nor what they lack.
-            things = things.where(things.sources < Source.BY_RULE)
+            things = things.where(things.sources != Source.BY_RULE)
         return things
 
     def knows(self, wanted: Wanted) -> bool:
@@ -208,6 +226,9 @@ class Matcher:
             if may_be_worn:
                 # The stored relations are only the likeliest, so a helmet on a head counts though none says "wearing".
                 chances = sight.sits_on(first, second, self._site(link)) * (things.sources[ones] == Source.SEEN)
+                # In a crowd it lies in several boxes, and has one wearer.
+                claims = chances * sight.nearness(first, second, self._site(link)) * things.chances[ones]
+                chances *= claims / best_of(twos, claims, len(others))[twos].clip(1e-9)
             kept = chances > 0
             found.append(_Ties(ones[kept], twos[kept], chances[kept], np.full(kept.sum(), UNNAMED)))
         ties = _Ties(*map(np.concatenate, zip(*found, strict=True)))
@@ -266,7 +287,11 @@ class Matcher:
 
 def _amount(wanted: Wanted, groups: Places, chances: Floats, size: int) -> Floats:
     """Each group's chance of having as many as are wanted: one or more, a count, or none."""
-    found = how_many(groups, chances, size, *wanted.count) if wanted.count else best_of(groups, chances, size)
+    if wanted.count:
+        found = how_many(groups, chances, size, *wanted.count)
+    else:
+        # Ties share their ends, so several are no better evidence than the best.
+        found = best_of(groups, chances, size) if wanted.predicates else any_of(groups, chances, size)
     return 1 - found if wanted.negated else found
 
 

@@ -25,7 +25,7 @@ class Parser:
     def __init__(self, settings: Settings, vocabulary: Vocabulary, ontology: Ontology) -> None:
         self._vocabulary, self._links = vocabulary, Links(vocabulary, ontology)
         self._encode, self._mark = WordEncoder(settings), Marker(vocabulary, ontology)
-        self._tagger = Tagger(getattr(settings, "parser", None) or SHIPPED)
+        self._tagger = Tagger(settings.parser or SHIPPED)
         listed = [word for spelling in self._mark.spellings for word in split_words(spelling)]
         self._mend = Speller([*self._tagger.words, *listed, *(word + "s" for word in listed)])
 

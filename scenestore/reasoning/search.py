@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scenestore.encoders.text import PhotoTextEncoder, RegionTextEncoder
 from scenestore.errors import InputError
 from scenestore.reasoning import likeness
 from scenestore.reasoning.catalogue import Catalogue
@@ -15,11 +14,11 @@ from scenestore.reasoning.evidence import Claim, Results
 from scenestore.reasoning.filters import Filters
 from scenestore.reasoning.goals import by_situations
 from scenestore.reasoning.language import Language
-from scenestore.reasoning.looks import Looks
+from scenestore.reasoning.looks import Looks, Texts
 from scenestore.reasoning.matching import Matcher
 from scenestore.reasoning.parser import Parser
 from scenestore.reasoning.query import Query, Wanted
-from scenestore.reasoning.ranking import Ranking, by_parts, graph_leads, is_strict
+from scenestore.reasoning.ranking import Ranking, by_graph, by_parts, graph_leads, is_strict, size_of
 from scenestore.reasoning.results import matches
 from scenestore.reasoning.things import Finder, Kinds
 from scenestore.reasoning.to_cypher import to_cypher, with_values
@@ -28,10 +27,10 @@ from scenestore.scene import LIKELY, Scene
 from scenestore.settings import Settings
 from scenestore.store.connection import Graph
 from scenestore.store.index import Archive, SearchIndex
-from scenestore.vocabulary import plain, split_words
+from scenestore.vocabulary import split_words
 
-# More leftover words than this make a search a description, whatever goal it names.
-MOST_GOAL_WORDS = 2
+# More things and leftover words than this make a search a description, whatever goal it names.
+MOST_GOAL_PARTS = 3
 # The chance that a photo matches when its own caption or keywords have all of the words. With some, it is not listed.
 SAYS_ALL, SAYS_SOME = 0.9, 0.4
 
@@ -57,8 +56,7 @@ class Searcher:
         self._graph, self._language = graph, language
         self.index = SearchIndex(graph, settings.home / "index", settings.models)
         self._catalogue, self._kinds = Catalogue(graph, settings), Kinds(graph)
-        self._texts = PhotoTextEncoder(settings), RegionTextEncoder(settings)
-        self._encode = lru_cache(maxsize=256)(lambda text: self._texts[0].encode([plain(text)]))
+        self._texts = Texts(settings)
         self._parser = lru_cache(maxsize=1)(lambda words: Parser(settings, words.vocabulary, words.ontology))
         self._walker = lru_cache(maxsize=1)(lambda words: Walker(graph, settings, words.vocabulary))
 
@@ -94,10 +92,16 @@ class Searcher:
         if not split_words(query.text):
             return query, Ranking(np.ones(len(archive.photos.ids)), lambda _: []), "any photo"
         walker = self._walker(self._language())
-        if len(query.rest) <= MOST_GOAL_WORDS and (goal := query.goal or " ".join(query.rest)):
+        # "A bus travelling on a road" is a description, though travel is something that situations lead to.
+        asks = query.text.rstrip().endswith("?") or not any(thing.links for thing in query.things)
+        if (
+            asks
+            and len(query.rest) + size_of(query) <= MOST_GOAL_PARTS
+            and (goal := query.goal or _leftover(query, tools.matcher))
+        ):
             if found := walker.situations(goal):
-                query = replace(query, goal=goal, rest=[])
-                ranking = by_situations(query, found, archive, tools.matcher, tools.finder, self._texts[0])
+                query = replace(query, things=[*filter(tools.matcher.is_detected, query.things)], goal=goal, rest=[])
+                ranking = by_situations(query, found, archive, tools.matcher, tools.finder, self._texts.photo)
                 return query, ranking, f"{query.reading}: any of {len(found)} situations that can mean {found[0].goal}"
             if query.goal and not query.things:
                 query = replace(query, things=[Wanted([], trait=query.goal)], goal="")
@@ -110,7 +114,7 @@ class Searcher:
         query = replace(
             query, things=[thing for thing in things if thing != Wanted([])], rest=query.rest + leftover, goal=""
         )
-        tools.matcher.by_look = graph_leads(query)
+        tools.matcher.by_look = graph_leads(query, tools.matcher)
         return query, by_parts(query, archive, tools.matcher, tools.looks), query.reading
 
     def _with_own_words(self, ranking: Ranking, text: str, archive: Archive) -> Ranking:
@@ -130,8 +134,7 @@ class Searcher:
         """The photos that hold a scene's graph."""
         archive, query = self.index(), likeness.as_query(scene)
         matcher = self._tools(archive).matcher
-        parts = [*map(matcher.photos, query.things), *map(matcher.depicting, query.depicts)]
-        ranking = Ranking(np.prod([part.chances for part in parts], axis=0), lambda at: [one.tell(at) for one in parts])
+        ranking = by_graph(query, matcher, len(archive.photos.ids))
         return self._results(archive, ranking, page, query.reading, to_cypher(query, matcher, []))
 
     def like(self, scene: Scene, by: str, page: Page) -> Results:
@@ -149,7 +152,7 @@ class Searcher:
 
     def _tools(self, archive: Archive) -> _Tools:
         language = self._language()
-        looks = Looks(self._graph, archive.photos, language.vocabulary, self._texts, self._encode)
+        looks = Looks(self._graph, archive.photos, language.vocabulary, self._texts)
         finder = Finder(archive, language.vocabulary, self._kinds, looks)
         traits = cache(self._walker(language).things)
         return _Tools(
@@ -160,6 +163,11 @@ class Searcher:
         results = Results(matches(self._graph, archive.photos, ranking, *page))
         results.reading, results.cypher = reading, cypher
         return results
+
+
+def _leftover(query: Query, matcher: Matcher) -> str:
+    """The words that name nothing visible, and so may name an outcome: "danger", "rain"."""
+    return " ".join([*(thing.names[0] for thing in query.things if not matcher.is_detected(thing)), *query.rest])
 
 
 def _filtered(ranking: Ranking, filters: Filters, archive: Archive) -> Ranking:

@@ -44,3 +44,11 @@ def sits_on(wearers: Floats, things: Floats, site: str | None) -> Floats:
         zone[:, 1] = np.where(upright, wearers[:, 3] - 0.4 * height, zone[:, 1])
     shared = (np.minimum(zone[:, 2:], things[:, 2:]) - np.maximum(zone[:, :2], things[:, :2])).clip(0).prod(axis=1)
     return np.nan_to_num(shared / (things[:, 2:] - things[:, :2]).prod(axis=1).clip(1e-9))
+
+
+def nearness(wearers: Floats, things: Floats, site: str | None) -> Floats:
+    """For pairs of boxes, how near the second is to where the first would wear it. Only ratios of these count."""
+    edges = {"top": [0, 1, 2, 1], "bottom": [0, 3, 2, 3]}.get(site or "", [0, 1, 2, 3])
+    offsets = wearers[:, edges] - things[:, edges]
+    distances = np.abs(offsets[:, :2] + offsets[:, 2:]) / 2 / (things[:, 2:] - things[:, :2]).clip(1e-3)
+    return np.nan_to_num(np.exp(-distances.sum(axis=1)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -16,16 +16,17 @@ from scenestore.reasoning.looks import Looks
 from scenestore.store.columns import Source
 from scenestore.store.connection import Graph
 from scenestore.store.index import Archive
-from scenestore.vocabulary import Vocabulary, concept_id, lemmas
+from scenestore.vocabulary import Vocabulary, attribute_table, concept_id, lemmas
 
 SEARCH = statements("search")
 # From a detected object's log odds, and how much the whole photo looks like the asked word, to the chance that the
 # photo has such a thing; see docs/search.md for the fit. A word that only groups others has the usual look.
-SHARPNESS, LOOK, BIAS, USUAL_LOOK = 1.1, 0.5, -0.2, 1.5
-# The odds that a box with a broader name is of the asked kind, and how much the whole photo's look moves them.
-BROADER_ODDS, BROADER_LOOK = -1.5, 0.8
-# What is merely usual in such a scene orders the near misses, and lists no photo.
-CONTEXT_SHARE = 0.3
+SHARPNESS, LOOK, BIAS, USUAL_LOOK = 1.2, 0.25, 0.7, 1.5
+# The log odds that a box with a broader name is of the asked kind, and how much the photo's look moves them.
+# They are higher for a word that the detector was never offered.
+BROADER_ODDS, UNSPOKEN_ODDS, BROADER_LOOK = -2.5, -1.0, 0.8
+# These names say nothing of what someone does.
+PLAIN_PEOPLE = {"man", "woman", "child", "boy", "girl"}
 OVERLOOKED_ODDS, OVERLOOKED_LOOK = -5.5, 0.8
 UNNAMED = -1
 
@@ -82,9 +83,13 @@ class Finder:
     def __init__(self, archive: Archive, vocabulary: Vocabulary, kinds: Kinds, looks: Looks) -> None:
         self._archive, self._vocabulary, self._kinds, self._looks = archive, vocabulary, kinds, looks
         self._objects = archive.columns["objects"]
+        self._meanings = cache(self._find_meanings)
 
     def meanings(self, names: Sequence[str]) -> dict[str, Meaning]:
         """The names of the objects that are any of these for sure. No name at all stands for anything."""
+        return self._meanings(tuple(names))
+
+    def _find_meanings(self, names: tuple[str, ...]) -> dict[str, Meaning]:
         if not names:
             return dict.fromkeys(self._archive.columns.words, Meaning(1))
         found: dict[str, Meaning] = {}
@@ -112,13 +117,13 @@ class Finder:
         photos, is_seen = objects["photo"][rows].astype(np.intp), sources == Source.SEEN
         looks = self._look(asked)[photos] if self._has_look(asked) and is_seen.any() else USUAL_LOOK
         chances = np.where(is_seen, sigmoid(SHARPNESS * logit(scores) + LOOK * looks + BIAS), scores)
-        chances *= fits[objects["word"][rows]] * np.where(sources == Source.BY_CONTEXT, np.float32(CONTEXT_SHARE), 1)
+        chances *= fits[objects["word"][rows]]
         boxes = objects["box"].take(rows, axis=0)
 
         def tell(place: int) -> Claim:
             name = columns.words[objects["word"][rows[place]]]
             found = _found(columns.object_id(rows[place]), name, scores[place], boxes[place])
-            text = f"{name} ({'inferred, ' * bool(sources[place] >= Source.BY_RULE)}{found.score:.2f})"
+            text = f"{name} ({'inferred, ' * bool(sources[place] == Source.BY_RULE)}{found.score:.2f})"
             return Claim(text, (found,), meanings[name].facts)
 
         return Things(rows, photos, boxes, sources, chances, tell)
@@ -135,14 +140,23 @@ class Finder:
     def _look(self, names: Sequence[str]) -> Floats:
         return np.max([self._looks.of_word(name) for name in names], axis=0)
 
-    def perhaps(self, names: Sequence[str]) -> Things:
-        """Detected things with a broader name: a detector says "person" of many a man, and of every worker."""
-        words, sure = self._vocabulary.words, self.meanings(names)
-        broader = {kind for name in names for kind in self._vocabulary.ancestors(name) if words[kind].phrase}
-        things = self.named({kind: Meaning(1) for kind in broader - sure.keys()})
+    def perhaps(self, names: Sequence[str], benefit_of_doubt: bool) -> Things:
+        """Detected things that may be these under another name: a detector says "man" of every worker.
+
+        With ``benefit_of_doubt`` the word's neighbours count too, and more: a hard hat is often named a hat.
+        """
+        vocabulary = self._vocabulary
+        known = [vocabulary.words[name] for name in names if name in vocabulary.words]
+        broader = {kind for word in known for kind in vocabulary.ancestors(word.name) if vocabulary.words[kind].phrase}
+        if "person" in broader and all(PLAIN_PEOPLE.isdisjoint([word.name, *word.parents]) for word in known):
+            broader |= PLAIN_PEOPLE
+        if benefit_of_doubt:
+            broader |= {name for word in known for name in attribute_table()["mistaken"].get(word.name, ())}
+        things = self.named({kind: Meaning(1) for kind in broader - self.meanings(names).keys()})
         if not len(things := things.where(things.sources == Source.SEEN)):
             return things
-        chances = sigmoid(BROADER_ODDS + BROADER_LOOK * self._look(names)[things.photos])
+        odds = BROADER_ODDS if self._has_look(names) and not benefit_of_doubt else UNSPOKEN_ODDS
+        chances = sigmoid(odds + BROADER_LOOK * self._look(names)[things.photos])
         return things.given(chances, lambda place: Claim(f"perhaps {' or '.join(names)} ({chances[place]:.2f})"))
 
     def by_look(self, name: str) -> Things:

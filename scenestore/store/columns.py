@@ -29,7 +29,6 @@ class Source(IntEnum):
     SEEN = 0
     GIVEN = 1
     BY_RULE = 2
-    BY_CONTEXT = 3
 
 
 @dataclass(frozen=True)
@@ -82,8 +81,8 @@ class Columns:
 
     def object_id(self, row: int) -> str:
         objects = self["objects"]
-        concept, source = concept_id(self.words[objects["word"][row]]), objects["source"][row]
-        name = {Source.BY_RULE: concept, Source.BY_CONTEXT: f"context{concept}"}.get(source, objects["place"][row])
+        is_inferred = objects["source"][row] == Source.BY_RULE
+        name = concept_id(self.words[objects["word"][row]]) if is_inferred else objects["place"][row]
         return f"{self.ids[objects['photo'][row]]}:{name}"
 
     def relation_key(self, row: int) -> str:

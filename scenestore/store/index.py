@@ -93,7 +93,7 @@ class SearchIndex:
 
     def _read(self, ids: Sequence[str], words: dict[str, int]) -> Columns:
         """These scenes, with their words added to ``words``."""
-        rows = {name: self._graph.read(COLUMNS[name], ids=ids) if ids else [] for name in POINTERS}
+        rows = {name: self._graph.read(COLUMNS[name], ids=ids, context=CONTEXT) if ids else [] for name in POINTERS}
         # A scene that is replaced between these reads has loose ends. It is read again with the next change.
         photos = {row["id"]: place for place, row in enumerate(rows["photos"])}
         rows["objects"] = [row for row in rows["objects"] if row["id"] in photos]
@@ -135,13 +135,11 @@ def _box(row: Row) -> list[float]:
 
 
 def _place(row: Row) -> int:
-    return -1 if row["rule"] else int(row["object"].partition(":")[2])
+    return -1 if row["origin"] == "inferred" else int(row["object"].partition(":")[2])
 
 
 def _source(row: Row) -> Source:
-    if row["rule"]:
-        return Source.BY_CONTEXT if row["rule"] == CONTEXT else Source.BY_RULE
-    return Source.SEEN if row["origin"] == "seen" else Source.GIVEN
+    return {"seen": Source.SEEN, "inferred": Source.BY_RULE}.get(row["origin"], Source.GIVEN)
 
 
 def _save(path: Path, columns: Columns, changes: int) -> None:

@@ -85,7 +85,7 @@ def _fit_calibrator(clues: Tensor, labels: Tensor, complete: Tensor) -> list[Ten
         penalty = 5 * first.weight.square().sum() + second.weight.square().sum()
         return (nn.functional.binary_cross_entropy(chances, labels, reduction="sum") + penalty) / len(labels)
 
-    _minimise([*first.parameters(), *second.parameters()], loss)
+    minimise([*first.parameters(), *second.parameters()], loss)
     with torch.no_grad():
         unscaled = first.weight / deviation
         return [unscaled.T, first.bias - unscaled @ mean, second.weight[0].clone(), second.bias.clone()]
@@ -103,7 +103,7 @@ def fit_attributes(
         chances = (fits @ shared + looks @ own.T).masked_fill(~offered, -1e4).log_softmax(1)
         return (0.3 * own.square().sum() - (chances * right).sum(1).div(right.sum(1)).sum()) / len(fits)
 
-    _minimise([shared, own], loss)
+    minimise([shared, own], loss)
     report(f"attributes: {len(fits):,} labelled cases")
     rows = zip(["fits", *values], [shared.detach(), *own.detach()], strict=True)
     return {f"attributes.{name}": row.numpy() for name, row in rows}
@@ -132,7 +132,7 @@ def attribute_cases(
     return tuple(torch.from_numpy(np.stack(column)) for column in zip(*cases, strict=True))
 
 
-def _minimise(parameters: list[nn.Parameter], loss: Callable[[], Tensor]) -> None:
+def minimise(parameters: list[nn.Parameter], loss: Callable[[], Tensor]) -> None:
     optimiser = torch.optim.LBFGS(parameters, max_iter=400, line_search_fn="strong_wolfe")
 
     def step() -> Tensor:

@@ -14,7 +14,7 @@ from scenestore.reasoning.networks.context_graph import Clues, WordGraph, Words
 from scenestore.reasoning.networks.pyg import scatter
 from scenestore.reasoning.networks.relations import WITNESS, Embed
 from scenestore.scene import Scene
-from scenestore.training.calibration import _minimise as minimise
+from scenestore.training.calibration import minimise as minimise
 from scenestore.training.checkpoints import Checkpoint, check_run
 from scenestore.training.context_examples import Labels, Photo, Simulator
 from scenestore.vocabulary import Vocabulary
