@@ -93,7 +93,7 @@ def _summarise(reports: list["ImportReport"], as_json: bool) -> None:
             )
     if as_json:
         files = [vars(report) | {"failures": [failure._asdict() for failure in report.failures]} for report in reports]
-        say_json({count: sum(file[count] for file in files) for count in COUNTS} | {"files": files})
+        say_json({count: sum(getattr(report, count) for report in reports) for count in COUNTS} | {"files": files})
 
 
 @knowledge.command()

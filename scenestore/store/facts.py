@@ -3,6 +3,7 @@
 ``MERGE`` searches a hub's edges for every row. Here the keys are checked in Python, and the engine only creates.
 """
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import compress, groupby
@@ -13,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenestore.cypher import statements
-from scenestore.store.connection import Graph, Run
+from scenestore.store.connection import FIRST_PAUSE_SECONDS, Graph, Run, T
 from scenestore.store.schema import STORE
 
 FACTS = statements("facts")
@@ -90,7 +91,7 @@ class FactWriter:
             also(run)
             return changed, run(STORE["count_fact_change"])[0]["facts"] if changed.any() else version
 
-        changed, self._version = self._graph.write_in_turn(work)
+        changed, self._version = write_and_make_way(self._graph, work)
         return changed
 
     def add(self, run: Run, batch: Batch) -> NDArray[np.bool_]:
@@ -143,6 +144,14 @@ class FactWriter:
                 row["predicates"] = list(dict.fromkeys([*row["predicates"], *(predicates or ())]))
         heads = list({self._handles[batch.heads[row["place"]]] for row in again.values()})
         return [again[row["key"]]["place"] for row in run(FACTS["amend"], handles=heads, again=again)] if again else []
+
+
+def write_and_make_way(graph: Graph, work: Callable[[Run], T]) -> T:
+    """``write_in_turn``, for one of many in a row. The local engine's writers poll, and would miss a shorter gap."""
+    result = graph.write_in_turn(work)
+    if graph.engine == "local":
+        time.sleep(1.5 * FIRST_PAUSE_SECONDS)
+    return result
 
 
 def typed(statement: str, relations: Sequence[str]) -> str:

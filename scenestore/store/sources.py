@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from scenestore.store.connection import Graph, Run
-from scenestore.store.facts import FACTS, typed
+from scenestore.store.facts import FACTS, typed, write_and_make_way
 from scenestore.store.rows import Row
 from scenestore.store.schema import STORE
 
@@ -39,7 +39,7 @@ def remove_source(graph: Graph, source: str, progress: Callable[[int], None]) ->
         return len(edges), [row["id"] for row in run(FACTS["without_facts"], ids=ends)]
 
     facts, in_scenes = 0, set()
-    while dropped := graph.write_in_turn(drop):
+    while dropped := write_and_make_way(graph, drop):
         facts += dropped[0]
         in_scenes.update(dropped[1])
         progress(facts)

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import logging
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -42,6 +43,7 @@ def download_cskg(settings: Settings, progress: Callable[[int, int], None]) -> P
     with FileLock(path.with_suffix(".lock")):
         if path.exists():
             return path
+        logging.getLogger(__name__).info("Downloading CSKG to %s", path)
         try:
             pooch.HTTPDownloader(progressbar=_Bar(progress), chunk_size=CHUNK_BYTES)(url, unfinished, None)
             _check(unfinished)

@@ -16,6 +16,8 @@ LONGEST_ID = 1900
 LONGEST_SOURCE = 100
 # The local engine keeps files open for each type. A table with its columns in the wrong order has a type a row.
 MOST_RELATIONS = 500
+# Some files have an address on each row in their column of sources.
+MOST_SOURCES = 500
 _CACHED = 50_000
 
 
@@ -54,6 +56,7 @@ class EdgeMaker:
         self._name, self._source, self._types = options.name, source, set(types)
         self._wanted_sources = {name.strip().lower() for name in options.sources}
         self._wanted_relations = set(map(relation_type, options.relations))
+        self._met_sources: set[str] = set()
         self._sources = lru_cache(_CACHED)(self._find_sources)
         self._predicate = lru_cache(_CACHED)(partial(predicate, language=language))
 
@@ -86,6 +89,9 @@ class EdgeMaker:
         for name in given:
             if not self._wanted_sources or name.lower() in self._wanted_sources:
                 stored = source_name(self._name or name)
+                if stored not in self._met_sources and len(self._met_sources) >= MOST_SOURCES:
+                    raise ValueError(f"its source would pass the limit of {MOST_SOURCES} in a file; name one with --as")
+                self._met_sources.add(stored)
                 found[stored] = found.get(stored) or name == "VG"
         return list(found.items())
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import compress
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from scenestore.ingest.knowledge.lines import Failure, Lines
 from scenestore.ingest.knowledge.readers import find_layout, rows
 from scenestore.paths import to_text
 from scenestore.reasoning.language import Language
-from scenestore.store.connection import Graph
+from scenestore.store.connection import Graph, Run
 from scenestore.store.facts import FACTS, Batch, Edge, FactWriter, Weigher
 from scenestore.store.sources import sources
 
@@ -86,8 +87,7 @@ class Import:
                 part, batch, share = ready
                 added = 0
                 if part.edges:
-                    step = {"id": self._id, "after": stored, "line": part.line}
-                    changed = writer.write(batch, lambda run, step=step: run(FACTS["advance_import"], **step))
+                    changed = writer.write(batch, partial(self._advance, stored, part.line))
                     added, stored = len(set(compress(part.lines, changed.tolist()))), part.line
                 _count(report, part, added)
                 for failure in part.failures:
@@ -97,6 +97,9 @@ class Import:
         graph.write_in_turn(lambda run: run(FACTS["end_import"], id=self._id))
         if error:
             raise error
+
+    def _advance(self, after: int, line: int, run: Run) -> None:
+        run(FACTS["advance_import"], id=self._id, after=after, line=line)
 
     def _parts(self, stored: int) -> Iterator[_Part]:
         """Rows up to the line ``stored`` are counted, but not written again."""

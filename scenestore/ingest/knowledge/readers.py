@@ -70,10 +70,12 @@ def find_layout(lines: Lines) -> Layout:
     delimiter = max(facts, key=lambda delimiter: sum(facts[delimiter]))
     if not any(facts[delimiter][:1]) and 2 * sum(facts[delimiter]) < len(opening):
         raise InputError(
-            f"{lines.name} is no file of facts: it has neither a header with node1, relation and node2, "
-            "nor three columns such as: knife,used for,cutting"
+            f"{lines.name} is no file of facts: it needs a header that names head, relation and tail (or KGTK's node1, "
+            "relation and node2), or else just three columns, such as: knife,used for,cutting"
         )
-    return Layout(partial(quoted, delimiter=delimiter), lambda cells: _fact(_trimmed(cells)), is_table=True)
+    # Excel's line that names the delimiter is passed over as a header is.
+    start = opening[0][0] if opening[0][1].startswith("sep=") else 0
+    return Layout(partial(quoted, delimiter=delimiter), lambda cells: _fact(_trimmed(cells)), (start, []), True)
 
 
 def _opening(lines: Lines) -> list[Line]:
@@ -108,9 +110,10 @@ def _with_header(opening: list[Line], delimiter: str, table: list[Cells], column
     split = partial(quoted, delimiter=delimiter)
     # "subject, predicate, object" heads both KGTK files and people's tables.
     if titles[head].lower() == "node1" or any(is_id(cell) for _, row in table[1:2] for cell in row[head : head + 1]):
-        if delimiter != "\t":
+        # A spreadsheet has saved it if it has other delimiters, or quotes.
+        if delimiter != "\t" or '"' in (header := dict(opening)[number]):
             return Layout(split, _edge_reader(columns, len(titles)), table[0])
-        return Layout(bare, _edge_reader(columns, len(titles)), (number, dict(opening)[number].split("\t")))
+        return Layout(bare, _edge_reader(columns, len(titles)), (number, header.split("\t")))
     width = max(place for place, title in enumerate(titles, 1) if title)
 
     def read(cells: list[str]) -> Row:

@@ -141,6 +141,13 @@ def test_limits_fail_rows_and_every_failure_is_told(knowledge, write, monkeypatc
     assert "limit of 2" in report.failures[0].reason and "longer than" in report.failures[1].reason
 
 
+def test_a_file_with_a_source_on_each_row_needs_one_name(knowledge, edge_file, monkeypatch):
+    monkeypatch.setattr(edges, "MOST_SOURCES", 2)
+    path = edge_file("saw IsA tool a", "axe IsA tool b", "awl IsA tool c", "adze IsA tool a")
+    assert [failure.line for failure in knowledge.import_file(path).failures] == [4]
+    assert counts(knowledge.import_file(path, name="all")) == (4, 0, 0, 0)
+
+
 @pytest.mark.parametrize("most_handles", [0, 1000])
 def test_repeats_are_stored_once_and_a_second_run_changes_nothing(
     knowledge, graph, edge_file, small_batches, monkeypatch, most_handles

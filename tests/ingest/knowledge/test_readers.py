@@ -32,6 +32,7 @@ def read(path, limit=1_000_000):
         '"chisel", "used for", "carving"\n"hard\nhat","is a",helmet\n',
         "Our tools,,\n\nItem,Relationship,Other item\nchisel,used for,carving\nhard hat,is a,helmet\n",
         "sep=;\nnotes;tail;head;relation\nnew;carving;chisel;used for\n;helmet;hard hat;is a\n",
+        "sep=;\nchisel;used for;carving\nhard hat;is a;helmet\n",
         ",chisel,used for,carving\n,/c/en/hard_hat/n,is a,helmet\n",
         "subject\tpredicate\tobject\nchisel\tused for\tcarving\nsubject\tpredicate\tobject\nhard hat\tis a\thelmet\n",
     ],
@@ -69,8 +70,16 @@ def test_an_edge_file_is_split_on_tabs_alone(write):
     }
 
 
-def test_kgtks_other_column_names_are_told_from_a_tables_by_the_ids(write):
-    path = write("edges.tsv", "subject\tpredicate\tobject\n/c/en/saw/n\t/r/IsA\t/c/en/tool\n")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "subject\tpredicate\tobject\n/c/en/saw/n\t/r/IsA\t/c/en/tool\n",
+        '"node1"\t"relation"\t"node2"\n"/c/en/saw/n"\t"/r/IsA"\t"/c/en/tool"\n',
+        "node2,node1,label\r\n/c/en/tool,/c/en/saw/n,/r/IsA\r\n",
+    ],
+)
+def test_an_edge_file_may_have_other_column_names_or_come_from_a_spreadsheet(write, text):
+    path = write("edges.tsv", text)
     assert read(path) == ([("saw", "/r/IsA", "tool")], {})
     assert not find_layout(Lines(path, 1000)).is_table
 
