@@ -97,7 +97,8 @@ def test_only_situations_have_look_alikes_and_prerequisites(facts):
 def test_situations_cause_outcomes_that_have_everyday_wordings(facts):
     causes, wordings = tails(facts, "Causes"), tails(facts, "Synonym")
     caused = set().union(*(causes[situation] for situation in tails(facts, "DistinctFrom")))
-    assert caused == set().union(*wordings.values())
+    # These two are there so that their wordings are not taken for their opposites.
+    assert caused | {"safety", "good condition"} == set().union(*wordings.values())
     assert all(len(outcomes) == 1 for outcomes in wordings.values())
 
 

@@ -32,7 +32,7 @@ ORDER BY asked, id;
 // A situation is a cause that has harmless look-alikes. All of them are kept: the caller bounds the next hop.
 UNWIND $concepts AS effect
 MATCH (:Concept {id: effect})<-[fact:CAUSES]-(cause:Concept)
-WHERE fact.weight = 1
+WHERE fact.weight = 1 AND NOT cause.id IN $reached
 WITH effect, fact, cause
 OPTIONAL MATCH (cause)-[detail:DISTINCT_FROM|HAS_PREREQUISITE]->(other:Concept)
 WHERE detail.weight = 1

@@ -1,5 +1,6 @@
 """Finds the few ends of paths that a question may mean, for the walker network to rank."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -9,7 +10,7 @@ from scenestore.features import Floats
 from scenestore.reasoning.networks.walker import RELATIONS, Candidates, Question, Wording
 from scenestore.reasoning.reach import BEAM, Edge, End, Reach
 from scenestore.store.knowledge import starter_facts
-from scenestore.vocabulary import Vocabulary, split_words, stems
+from scenestore.vocabulary import Vocabulary, stems
 
 # An imported concept costs a text encoding when it is first met.
 MOST_IMPORTED = 8
@@ -27,26 +28,32 @@ class Ends:
     def _vectors(self) -> Floats:
         return self._wording.embed([end.name for end in self.reach.trusted])
 
+    @cached_property
+    def _by_word(self) -> dict[str, list[End]]:
+        found = defaultdict(list)
+        for end in self.reach.imported:
+            for word in set(end.name.split()):
+                found[word].append(end)
+        return found
+
     def near(self, question: Question) -> list[End]:
         fit = self._vectors @ (question.vector + question.gist)
-        trusted = [self.reach.trusted[place] for place in np.argsort(-fit, kind="stable")[:BEAM]]
-        return [*trusted, *self._imported(question)]
+        return [self.reach.trusted[place] for place in np.argsort(-fit, kind="stable")[:BEAM]]
 
-    def describe(self, question: Question, ends: list[End]) -> Candidates:
-        return self._wording.describe(question, ends, [[edge.head for edge in self.reach.edges[end]] for end in ends])
-
-    def _imported(self, question: Question) -> list[End]:
+    def imported(self, question: Question) -> list[End]:
+        """Those that share the most stems with the question, and have the fewest others."""
         asked = {stems(word) for word in question.content}
-        hits: dict[End, int] = {}
+        hits = Counter[End]()
         for stem in asked:
             start = stem.rstrip(UNSURE_ENDINGS) or stem
-            for end in [end for end in self.reach.imported if start in end.name]:
-                if any(word.startswith(start) and stems(word) == stem for word in split_words(end.name)):
-                    hits[end] = hits.get(end, 0) + 1
-        overlap = {
-            end: count / (len(asked) + len(self._wording.content(end.name)) - count) for end, count in hits.items()
-        }
-        return sorted(overlap, key=lambda end: (-overlap[end], end))[:MOST_IMPORTED]
+            words = [word for word in self._by_word if word.startswith(start) and stems(word) == stem]
+            hits.update({end for word in words for end in self._by_word[word]})
+        return sorted(hits, key=lambda end: (-hits[end], end.name.count(" "), end))[:MOST_IMPORTED]
+
+    def describe(self, question: Question, ends: list[End]) -> Candidates:
+        heads = [[edge.head for edge in self.reach.edges[end] if edge.weight == 1] for end in ends]
+        heads = [own or [self.reach.edges[end][0].head] for own, end in zip(heads, ends, strict=True)]
+        return self._wording.describe(question, ends, heads)
 
 
 def starter_traits(vocabulary: Vocabulary) -> Iterator[Edge]:

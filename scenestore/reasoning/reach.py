@@ -48,6 +48,13 @@ class Reach:
             self.edges[End(edge.relation, edge.tail)].append(edge)
         trusted = {end for end, own in self.edges.items() if any(edge.weight == 1 for edge in own)}
         self.trusted, self.imported = sorted(trusted), sorted(self.edges.keys() - trusted)
+        # The heads of trusted facts. The vocabulary's own only say what kind of thing a word is.
+        self.described = {
+            edge.head
+            for end in trusted
+            for edge in self.edges[end]
+            if edge.weight == 1 and (end.relation != "IS_A" or end.name not in self._words)
+        }
 
     def kinds(self, name: str) -> dict[str, tuple[Edge, ...]]:
         """A concept and every narrower one, each with the shortest chain of trusted facts up to it."""

@@ -4,6 +4,7 @@ import pathlib
 import threading
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from scenestore.encoders.text import LabelEncoder
@@ -24,7 +25,7 @@ from scenestore.vocabulary import Vocabulary, concept_id, lemmas, split_words
 FAINTEST, LEAST_BEST = 0.05, 0.2
 # What is left of a fact at each step down to a narrower kind, and of a cause at each step through another.
 INHERITED, INDIRECT = 0.99, 0.9
-# How much of an imported fact's chance a sure answer from trusted facts takes away.
+# How much of an imported fact's chance a sure answer from trusted facts takes away, for a word that they describe.
 OVERRULED = 0.9
 MOST_CAUSE_HOPS = 3
 QUESTIONS_KEPT = 256
@@ -54,13 +55,17 @@ class Walker:
         if not split_words(trait):
             return {}
         ends = self._traits()
+        if not ends.reach.trusted:
+            return {}
         reach, chances = ends.reach, self._rank(ends, trait)
         known = max((chances[end] for end in chances if any(edge.weight == 1 for edge in reach.edges[end])), default=0)
         best: dict[str, tuple[float, tuple[Edge, ...]]] = {}
         for end, fit in chances.items():
             for word, chain in reach.paths(end):
                 # The root lets a fact that nothing could judge, of weight 0.5, be listed when it fits well.
-                trust = 1 if chain[-1].weight == 1 else chain[-1].weight ** 0.5 * (1 - OVERRULED * known)
+                trust = chain[-1].weight ** 0.5
+                if trust < 1 and word in reach.described:
+                    trust *= 1 - OVERRULED * known
                 chance = fit * trust * INHERITED ** (len(chain) - 1)
                 if chance > best.get(word, (FAINTEST,))[0]:
                     best[word] = chance, chain
@@ -77,8 +82,9 @@ class Walker:
             return []
         # A user's own outcomes are found by their spelling, and the starter graph's by meaning too.
         entries = dict.fromkeys(map(concept_id, (goal, lemmas(goal))), 1.0)
-        for end, chance in self._rank(self._wordings, goal).items():
-            if chance >= LIKELY:
+        # Only the best wording counts: "safe" is near "unsafe", but nearer to itself.
+        for end, chance in islice(self._rank(self._wordings, goal).items(), 1):
+            if chance >= LIKELY and self._wording.denies(goal) == self._wording.denies(end.name):
                 # The outcome is judged to be meant, so the doubt about its wording costs a photo only a little.
                 entries.setdefault(concept_id(end.name), chance**0.25)
         facts = state(self._graph)["facts"]
@@ -93,7 +99,7 @@ class Walker:
         frontier, found = {id: goal}, []
         for hop in range(MOST_CAUSE_HOPS):
             onward = {}
-            for row in self._graph.read(WALK["causes"], concepts=list(frontier)):
+            for row in self._graph.read(WALK["causes"], concepts=list(frontier), reached=list(chains)):
                 if row["id"] in chains:
                     continue
                 edge = Edge(row["name"], "CAUSES", frontier[row["effect"]], key=row["key"])
@@ -115,12 +121,14 @@ class Walker:
     def _rank(self, ends: Ends, text: str) -> dict[End, float]:
         """The ends that a text may mean, with their chances, best first."""
         question = self._read(text)
-        if not (near := ends.near(question)):
-            return {}
-        chances = sigmoid(logits(self._network[0], *ends.describe(question, near))).tolist()
-        return {
-            end: chance for chance, end in sorted(zip(chances, near, strict=True), reverse=True) if chance > FAINTEST
-        }
+        trusted = ends.near(question)
+        near = [*trusted, *ends.imported(question)]
+        features, relations, asked = ends.describe(question, near)
+        scores = logits(self._network[0], features, relations, asked)
+        # Imported ends must beat the trusted ones, but take nothing from them.
+        scores[: len(trusted)] = logits(self._network[0], features[: len(trusted)], relations[: len(trusted)], asked)
+        ranked = sorted(zip(sigmoid(scores).tolist(), near, strict=True), reverse=True)
+        return {end: chance for chance, end in ranked if chance > FAINTEST}
 
     def _read_question(self, text: str) -> Question:
         texts = self._wording.texts(text)

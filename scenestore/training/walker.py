@@ -90,7 +90,7 @@ def _padded(found: list[Example], field: str) -> torch.Tensor:
 
 
 def _losses(scores: torch.Tensor, found: list[Example]) -> torch.Tensor:
-    """An answer scores as its best path does, as in search, so a loose path gets no credit for what a close one finds."""
+    """An answer scores as its best path does, so a loose path gets no credit for what a close one finds."""
     reached, right, sizes = (_padded(found, field) for field in ("reached", "right", "sizes"))
     best = scores[:, None].masked_fill(~reached, NEVER).amax(2)
     # FVQA names one right answer among several, so its other answers are only ranked lower, and not called wrong.
@@ -107,7 +107,7 @@ def evaluate_walker(files: list[Path], network: Path, embed: TextEncoder) -> dic
     weights, settings = load_walker(network)
     wording = Wording(embed, settings["small_words"])
     found = list(examples([one for one in questions(files, wording, None) if one.held_back], wording))
-    figures = {}
+    figures: dict[str, dict[str, Any]] = {}
     for kind in dict.fromkeys(one.asked.kind for one in found):
         own = [one for one in found if one.asked.kind == kind]
         learned = [sigmoid(logits(weights, *one.candidates)) for one in own]

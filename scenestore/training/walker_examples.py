@@ -30,6 +30,8 @@ HELD_BACK = 5
 DENIED, HIDDEN = 0.06, 0.05
 # The share of words that are swapped for others, of those that can be.
 REWORDED = 0.6
+# The share of abilities that are asked for as if they were uses.
+AS_PURPOSE = 0.35
 GENERATED_TRAITS, GENERATED_GOALS, GENERATED_DESCRIPTIONS = 3400, 900, 500
 # FVQA asks "which object in this image can fly?", where search is given "can fly".
 _OPENING = re.compile(r"^.*?\b(?:image|picture|photo) (?=\w+ \w)|^(?:which|what) \w+ ")
@@ -159,7 +161,13 @@ def _generate(ends: Ends, chance: random.Random) -> Asked:
     group = {"USED_FOR", "CAPABLE_OF"} if end.relation in ("USED_FOR", "CAPABLE_OF") else {end.relation}
     same = [other for other in reach.trusted if other.relation in group and _says(other.name, end.name)]
     right = {answer for other in same for answer in _reached(reach, other)}
-    text = chance.choice(lessons()["templates"][end.relation]).format(*forms)
+    templates = lessons()["templates"][end.relation]
+    if end.relation == "CAPABLE_OF" and chance.random() < AS_PURPOSE:
+        # A person can read, but is not "something to read".
+        templates = lessons()["purposes"]
+        able = {answer for other in same if other.relation == end.relation for answer in _reached(reach, other)}
+        right -= able & reach.kinds("living thing").keys()
+    text = chance.choice(templates).format(*forms)
     return Asked("generated", text, ends, right, end.name, end if chance.random() < HIDDEN else None)
 
 

@@ -61,6 +61,9 @@ class Wording:
         words = split_words(text)
         return [word for word in words if word not in self._frame] or words or [text]
 
+    def denies(self, text: str) -> bool:
+        return not self._negations.isdisjoint(split_words(text))
+
     def texts(self, question: str) -> list[str]:
         """What must be encoded to read a question."""
         content = self.content(question)
@@ -85,6 +88,7 @@ class Wording:
         things = list(dict.fromkeys(head for own in heads for head in own))
         thing_fit = dict(zip(things, (self.embed(things) @ question.gist).tolist(), strict=True))
         particles = self._particles.intersection(question.words)
+        asks_denial = self.denies(" ".join(question.words))
 
         rows = []
         for (relation, name), content, own, cosines in zip(ends, contents, heads, whole, strict=True):
@@ -92,12 +96,12 @@ class Wording:
             pairs, exact = alike[:, at], same[:, at]
             covered, covering = pairs.max(axis=1).tolist(), pairs.max(axis=0).tolist()
             theirs = self._particles.intersection(split_words(name))
-            denies = relation == "NOT_CAPABLE_OF" or not self._negations.isdisjoint(split_words(name))
+            denies = relation == "NOT_CAPABLE_OF" or self.denies(name)
             rows.append([
                 *cosines, max((thing_fit[head] for head in own), default=0),
                 sum(covered) / len(asked), min(covered), covered[0], covered[-1], exact.sum() / len(asked),
                 sum(covering) / len(at), min(covering), covering[0], exact.sum() / len(at),
-                1 / len(asked), 1 / len(at), denies == self._negations.isdisjoint(question.words),
+                1 / len(asked), 1 / len(at), denies != asks_denial,
                 bool(particles & theirs), bool(particles - theirs), bool(theirs - particles),
             ])  # fmt: skip
         relations = np.eye(len(RELATIONS), dtype=np.float32)[[RELATIONS.index(relation) for relation, _ in ends]]
