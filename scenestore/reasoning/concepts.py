@@ -35,10 +35,10 @@ JUDGED = tuple(OFFSETS)
 _KINDS = {relation: kind for kind, relation in enumerate(JUDGED)}
 # "Carrying people" says nothing about people.
 ACTIONS = ("USED_FOR", "CAPABLE_OF", "RECEIVES_ACTION")
+# The weight of the other types, and the most that a fact about people or with a coarse word gets.
 UNJUDGED, CAPPED = 0.5, 0.3
 
-# A logistic regression on the columns of ``Concepts.signs``, fitted on 3,000 model-labelled ConceptNet facts about
-# the vocabulary's words.
+# A logistic regression on the columns of ``Concepts.signs``, fitted on 3,000 model-labelled ConceptNet facts.
 SLOPES = np.array([3.68, -0.74, 0.66, -0.29, 0.2, -3.72], np.float32)
 # More association than this comes from rare names that occur together, and is no more often sensible.
 MAX_ASSOCIATION = 3.0
@@ -46,6 +46,9 @@ MAX_ASSOCIATION = 3.0
 LIKENESS_WIDTH = 64
 # A cosine that only vectors of the same words reach.
 SAME = 0.995
+
+# The guards drop some predictions and the weights reorder the rest, so this many times the wanted number are weighed.
+SPARE = 3
 
 # Facts at a time, which bounds the memory; and as many as keep their products in the processor's cache.
 BATCH, CACHED_ROWS = 2048, 128
@@ -126,12 +129,12 @@ class Concepts:
         if limit < 1:
             raise InputError(f"The limit must be 1 or more, but got {limit}.")
         tails = [name for name in dict.fromkeys(candidates) if name != head]
-        scores = np.zeros(len(tails), np.float32)
+        heads, scores = self.embed([head]), np.zeros(len(tails), np.float32)
         for start in range(0, len(tails), BATCH):
-            scores[start : start + BATCH] = self.likelihoods(
-                self.embed([head]), relation, self.embed(tails[start : start + BATCH])
-            )[0]
-        likeliest = [tails[place] for place in np.argsort(-scores, kind="stable")[: 3 * limit]]
+            scores[start : start + BATCH] = self.likelihoods(heads, relation, self.embed(tails[start : start + BATCH]))[
+                0
+            ]
+        likeliest = [tails[place] for place in np.argsort(-scores, kind="stable")[: SPARE * limit]]
         weights = self.weigh([head] * len(likeliest), [relation] * len(likeliest), likeliest).tolist()
         kept = [(tail, weight) for tail, weight in zip(likeliest, weights, strict=True) if weight > np.float32(CAPPED)]
         return sorted(kept, key=lambda pair: -pair[1])[:limit]
@@ -149,10 +152,6 @@ class Concepts:
 
     def embed(self, names: Sequence[str]) -> Embedded:
         return self._project(self._table(names))
-
-    def _project(self, text: Floats) -> Embedded:
-        points, popularity = np.split(self._perceptron("name", text), [2 * self._relations.shape[1]], axis=1)
-        return Embedded(text, points.view(np.complex64), popularity)
 
     def likelihoods(self, heads: Embedded, relation: str, tails: Embedded) -> Floats:
         """The log of each tail's chance for each head, but for a constant: [heads, tails]."""
@@ -178,9 +177,13 @@ class Concepts:
     ) -> Floats:
         signs = self.signs(self._project(self._table.pool(words)), heads, relation, tails)
         chances = 1 / (1 + np.exp(-(signs @ SLOPES + OFFSETS[relation])))
-        delicate = marks[heads] | marks[tails] & (DELICATE if relation in ACTIONS else DELICATE | ANYONE)
+        delicate = marks[heads] | (marks[tails] & (DELICATE if relation in ACTIONS else DELICATE | ANYONE))
         is_trusted = signs[:, 0] > SAME
         return np.where((delicate == 0) | is_trusted, chances, chances.clip(max=CAPPED))
+
+    def _project(self, text: Floats) -> Embedded:
+        points, popularity = np.split(self._perceptron("name", text), [2 * self._relations.shape[1]], axis=1)
+        return Embedded(text, points.view(np.complex64), popularity)
 
     def _likeness_axes(self, *columns: list[str]) -> list[Floats]:
         return [np.ascontiguousarray(_unit(self._table(names)[:, :LIKENESS_WIDTH]).T) for names in columns]

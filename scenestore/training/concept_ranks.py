@@ -44,10 +44,10 @@ def evaluate_concepts(facts: Iterable[Triple], concepts: Concepts, embed: Embed)
     for kind, cases in held.items():
         for start in range(0, len(cases), BATCH):
             heads, answers = zip(*cases[start : start + BATCH], strict=True)
-            methods = {
+            methods: dict[str, Floats] = {
                 "network": concepts.likelihoods(concepts.embed(heads), kind, tails),
                 "text similarity": embed(heads) @ tail_texts.T,
-                "frequent tail": [counts[kind]] * len(heads),
+                "frequent tail": np.broadcast_to(counts[kind], (len(heads), len(places))),
             }
             for method, scores in methods.items():
                 for row, head, answer in zip(scores, heads, answers, strict=True):
