@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -11,6 +11,7 @@ from PIL import Image
 
 from scenestore.errors import InputError, NotFoundError
 from scenestore.ingest import imports, pictures
+from scenestore.ingest.knowledge import predict
 from scenestore.ingest.knowledge.facade import Knowledge
 from scenestore.ingest.models import Models
 from scenestore.ingest.pipeline import Ingest, IngestReport
@@ -141,6 +142,11 @@ class SceneStore:
             raise InputError(f"Photos are compared by look or by graph, but got {by!r}.")
         return self._searcher.like(self.scene(photo), by, _page(limit, min_score, fold))
 
+    def warm_up(self) -> None:
+        """Do now what the first searches would wait for: index the scenes, load the models and read the knowledge."""
+        self._searcher.prepare()
+        self._searcher.warm_up()
+
     def scene(self, photo: Place) -> Scene:
         """The scene of a photo, given its id, its path, or the end of its path."""
         name = to_text(photo)
@@ -199,6 +205,16 @@ class SceneStore:
             progress(done, total)
         self._index_if(stored)
         return {"found": total, "added": stored, "unchanged": total - stored}
+
+    def predict_facts(self, words: Iterable[str], limit: int = 1, keep: bool = False) -> list[predict.Predicted]:
+        """Plausible facts that the graph lacks about each word. ``keep`` stores them, and enriches scenes with them."""
+        concepts = self.language.concepts
+        given = [words] if isinstance(words, str) else words
+        facts = [fact for word in given for fact in predict.predict(self._graph, concepts, word, limit)]
+        if keep and facts:
+            predict.keep(self._graph, facts)
+            self.enrich()
+        return facts
 
     def thumbnail(self, id: str) -> Path:
         """A small upright JPEG of a photo."""

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from scenestore.cli import archive, concepts, context, knowledge, parser, queries, research, serve, walker
+from scenestore.cli import archive, concepts, context, knowledge, parser, prediction, queries, research, serve, walker
 from scenestore.cli.app import app, complain
 from scenestore.errors import SceneStoreError
 
@@ -15,6 +15,7 @@ __all__ = [
     "knowledge",
     "main",
     "parser",
+    "prediction",
     "queries",
     "research",
     "serve",

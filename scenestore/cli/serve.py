@@ -50,7 +50,7 @@ def serve(
 
 
 def _work(store: "SceneStore", folder: Path | None, activity: "Activity") -> None:
-    """Ingest the folder, then keep scenes up to date with the user's words. A failure does not stop the page."""
+    """Ingest the folder, then keep scenes up to date with the user's words and rules. A failure does not stop the page."""
     language = None
     while True:
         try:
@@ -61,8 +61,7 @@ def _work(store: "SceneStore", folder: Path | None, activity: "Activity") -> Non
                 run_refresh(store)
                 activity.error = activity.error if language is None else None
                 language = store.language
-                # The first search loads a model, which no visitor should wait for.
-                store.search("a photo", limit=1)
+                store.warm_up()
             else:
                 time.sleep(WORDS_POLL_SECONDS)
         except SceneStoreError as error:

@@ -20,4 +20,4 @@ RETURN id, form.name AS name;
 UNWIND $ids AS id
 MATCH (:Concept {id: id})-[fact]->(tail:Concept)
 WHERE NOT type(fact) IN $ignored
-RETURN id, fact.key AS key, fact.source AS source, fact.weight AS weight, tail.name AS tail;
+RETURN id, fact.key AS key, type(fact) AS relation, fact.source AS source, fact.weight AS weight, tail.name AS tail;

@@ -10,12 +10,15 @@ from scenestore.reasoning import situations
 from scenestore.reasoning.chances import best_of
 from scenestore.reasoning.evidence import Claim
 from scenestore.reasoning.matching import Matcher
-from scenestore.reasoning.query import Query
+from scenestore.reasoning.query import Query, Wanted
 from scenestore.reasoning.ranking import Ranking, is_strict
 from scenestore.reasoning.situations import FAINT_BOX, Situation
 from scenestore.reasoning.things import Finder, Things
 from scenestore.scene import LIKELY
 from scenestore.store.index import Archive
+
+# A thing that could bring something about ranks below a photo in which it is happening.
+ONLY_COULD = 0.55
 
 
 def by_situations(
@@ -57,6 +60,16 @@ def by_situations(
         return [*involved, Claim(text, (), situation.facts), *(part.tell(photo) for part in parts)]
 
     return Ranking(scores, reasons)
+
+
+def or_by_things(ranking: Ranking, goal: str, matcher: Matcher) -> Ranking:
+    """Adds the photos with a thing that can bring the goal about: a candle, for "could anything catch fire?"."""
+    part = matcher.photos(Wanted([], trait=f"makes things {goal}"))
+    could = ONLY_COULD * part.chances
+    return Ranking(
+        np.maximum(ranking.scores, could),
+        lambda photo: [part.tell(photo)] if could[photo] > ranking.scores[photo] else ranking.reasons(photo),
+    )
 
 
 def _involved(wanted: list[Things], photo: int, matcher: Matcher) -> list[Claim]:

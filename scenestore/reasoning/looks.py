@@ -25,7 +25,7 @@ USUAL_TEXT, USUAL_PHOTO = 0.6, 0.3
 # Regions are 45 kB a photo, so only the photos that fit a word best as a whole are opened.
 SHORTLIST = 100
 # A logistic regression on the open detector's logit and the photo's look; see docs/search.md for the fit.
-REGION_LOGIT, REGION_LOOK, REGION_BIAS = 1.0, 0.6, 0.0
+REGION_LOGIT, REGION_LOOK, REGION_BIAS = 1.36, 0.56, 1.27
 FAINTEST_REGION, ONE_THING = 0.02, 0.4
 
 

@@ -12,7 +12,7 @@ from scenestore.store.connection import Graph
 from scenestore.store.vectors import Photos
 
 # The cosine from which two photos are one: see docs/search.md for what it keeps apart.
-NEAR_COPY = 0.95
+NEAR_COPY = 0.93
 # Copies score alike, so they are looked for among this many times the wanted number of results.
 FOLD_DEPTH = 4
 

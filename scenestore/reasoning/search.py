@@ -12,7 +12,7 @@ from scenestore.reasoning import likeness
 from scenestore.reasoning.catalogue import Catalogue
 from scenestore.reasoning.evidence import Claim, Results
 from scenestore.reasoning.filters import Filters
-from scenestore.reasoning.goals import by_situations
+from scenestore.reasoning.goals import by_situations, or_by_things
 from scenestore.reasoning.language import Language
 from scenestore.reasoning.looks import Looks, Texts
 from scenestore.reasoning.matching import Matcher
@@ -65,14 +65,21 @@ class Searcher:
         self.index()
         self._catalogue.prepare()
 
+    def warm_up(self) -> None:
+        """Load the models and read the knowledge, which the first searches would otherwise wait for."""
+        for text in ("a misty morning", "something to sit on"):
+            self.search(text, Page(1, LIKELY, fold=False), None)
+
     def search(self, text: str, page: Page, image: str | None) -> Results:
         archive = self.index().only(image) if image else self.index()
         filters, text = self._catalogue.split(text)
+        if filters:
+            archive = archive.where(filters.select(archive.photos.ids))
         query, tools = self._parser(self._language())(text), self._tools(archive)
         query, ranking, reading = self._rank(query, archive, tools)
         if not any(map(is_strict, query.things)):
             ranking = self._with_own_words(ranking, text, archive)
-        ranking = _filtered(ranking, filters, archive)
+        ranking = _with_evidence(ranking, filters, archive.photos.ids)
         cypher = (
             "" if query.goal else to_cypher(query, tools.matcher, [with_values(*filters.cypher())] if filters else [])
         )
@@ -102,6 +109,8 @@ class Searcher:
             if found := walker.situations(goal):
                 query = replace(query, things=[*filter(tools.matcher.is_detected, query.things)], goal=goal, rest=[])
                 ranking = by_situations(query, found, archive, tools.matcher, tools.finder, self._texts.photo)
+                if not query.things and not query.depicts:
+                    ranking = or_by_things(ranking, goal, tools.matcher)
                 return query, ranking, f"{query.reading}: any of {len(found)} situations that can mean {found[0].goal}"
             if query.goal and not query.things:
                 query = replace(query, things=[Wanted([], trait=query.goal)], goal="")
@@ -170,10 +179,5 @@ def _leftover(query: Query, matcher: Matcher) -> str:
     return " ".join([*(thing.names[0] for thing in query.things if not matcher.is_detected(thing)), *query.rest])
 
 
-def _filtered(ranking: Ranking, filters: Filters, archive: Archive) -> Ranking:
-    """A photo that fails a filter is no near miss: it is never listed."""
-    if not filters:
-        return ranking
-    ids = archive.photos.ids
-    scores = np.where(filters.select(ids), ranking.scores, -1)
-    return Ranking(scores, lambda photo: [*ranking.reasons(photo), Claim(filters.evidence(ids[photo]))])
+def _with_evidence(ranking: Ranking, filters: Filters, ids: list[str]) -> Ranking:
+    return ranking._replace(reasons=lambda photo: [*ranking.reasons(photo), Claim(filters.evidence(ids[photo]))])

@@ -124,7 +124,10 @@ class Finder:
             name = columns.words[objects["word"][rows[place]]]
             found = _found(columns.object_id(rows[place]), name, scores[place], boxes[place])
             text = f"{name} ({'inferred, ' * bool(sources[place] == Source.BY_RULE)}{found.score:.2f})"
-            return Claim(text, (found,), meanings[name].facts)
+            facts = meanings[name].facts
+            # Kinds go without saying, but a trait is the reason.
+            traits = [f"({fact.relation} {fact.object})" for fact in facts if fact.relation != "is a"]
+            return Claim(" ".join([text, *traits]), (found,), facts)
 
         return Things(rows, photos, boxes, sources, chances, tell)
 

@@ -1,17 +1,17 @@
 """Walks the concept graph for a question that names nothing visible: to things, or to situations."""
 
-import pathlib
 import threading
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 from scenestore.encoders.text import LabelEncoder
 from scenestore.features import Floats
 from scenestore.reasoning.chances import sigmoid
 from scenestore.reasoning.ends import Ends, starter_wordings
-from scenestore.reasoning.evidence import Fact
+from scenestore.reasoning.evidence import Meaning
 from scenestore.reasoning.networks.walker import SHIPPED, Question, Wording, load_walker, logits
 from scenestore.reasoning.reach import BEAM, WALK, Edge, End, Reach, read_reach
 from scenestore.reasoning.situations import Situation
@@ -31,26 +31,17 @@ MOST_CAUSE_HOPS = 3
 QUESTIONS_KEPT = 256
 
 
-class Path(NamedTuple):
-    """The chance that a word is what was asked for, and the chain from it to the concept that matched."""
-
-    chance: float
-    facts: tuple[Fact, ...]
-
-
 class Walker:
     """Threads may share one. It follows changes to the store's facts, and loads nothing until it is asked."""
 
-    def __init__(
-        self, graph: Graph, settings: Settings, vocabulary: Vocabulary, network: pathlib.Path = SHIPPED
-    ) -> None:
+    def __init__(self, graph: Graph, settings: Settings, vocabulary: Vocabulary, network: Path = SHIPPED) -> None:
         self._graph, self._settings, self._vocabulary, self._file = graph, settings, vocabulary, network
         self._lock = threading.Lock()
         self._latest: tuple[object, Ends] | None = None
         self._read = lru_cache(QUESTIONS_KEPT)(self._read_question)
         self._caused = lru_cache(QUESTIONS_KEPT)(self._walk_causes)
 
-    def things(self, trait: str, kinds: Sequence[str] = ()) -> dict[str, Path]:
+    def things(self, trait: str, kinds: Sequence[str] = ()) -> dict[str, Meaning]:
         """The words for things that have a trait ("to sit on", "can fly"), best first; if given, of those ``kinds``."""
         if not split_words(trait):
             return {}
@@ -74,7 +65,7 @@ class Walker:
         ranked = sorted(allowed & best.keys(), key=lambda word: (-best[word][0], word))
         if not ranked or best[ranked[0]][0] < LEAST_BEST:
             return {}
-        return {word: Path(best[word][0], tuple(edge.fact() for edge in best[word][1])) for word in ranked}
+        return {word: Meaning(best[word][0], tuple(edge.fact() for edge in best[word][1])) for word in ranked}
 
     def situations(self, goal: str) -> list[Situation]:
         """What a photo could show that leads to an outcome ("in danger", "needs repair"); none for other words."""

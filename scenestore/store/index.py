@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
@@ -39,9 +40,11 @@ class Archive(NamedTuple):
     # The store's count of changes to facts.
     facts: int
 
+    def where(self, kept: NDArray[np.bool_]) -> "Archive":
+        return self._replace(photos=self.photos.where(kept), columns=self.columns.take(np.flatnonzero(kept)))
+
     def only(self, id: str) -> "Archive":
-        places = [self.photos.ids.index(id)] if id in self.photos.ids else []
-        return self._replace(photos=self.photos.only(id), columns=self.columns.take(np.array(places, np.intp)))
+        return self.where(self.columns["photos"]["id"] == id.encode())
 
 
 class SearchIndex:
@@ -79,7 +82,9 @@ class SearchIndex:
         places = {id: place for place, id in enumerate(columns.ids)}
         if len(places) != reading.count_scenes(self._graph):
             places = {id: places[id] for id in self._all_ids() if id in places}
-        photos = self._vectors.photos().among(places)
+        photos = self._vectors.photos()
+        # The vectors' file still lists the photos that were dropped from the store.
+        photos = photos.where(np.fromiter(map(places.__contains__, photos.ids), bool))
         if photos.ids != columns.ids:
             columns = columns.take(np.fromiter(map(places.__getitem__, photos.ids), np.intp))
         self._unsaved += len(changed)

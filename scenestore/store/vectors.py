@@ -2,7 +2,6 @@
 
 import hashlib
 import threading
-from collections.abc import Container
 from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,15 +31,12 @@ class Photos(NamedTuple):
     def seen(self) -> NDArray[np.bool_]:
         return np.arange(len(self.ids)) < len(self.rows)
 
-    def only(self, id: str) -> "Photos":
-        place = self.ids.index(id) if id in self.ids else len(self.ids)
-        rows = self.rows[place : place + 1]
-        return Photos(self.ids[place : place + 1], np.arange(len(rows)), self.vectors[rows])
-
-    def among(self, ids: Container[str]) -> "Photos":
-        """Without those that the vectors' file still lists, though they were dropped from the store."""
-        kept = np.fromiter((id in ids for id in self.ids), bool, len(self.ids))
-        return Photos(list(compress(self.ids, kept)), self.rows[kept[: len(self.rows)]], self.vectors)
+    def where(self, kept: NDArray[np.bool_]) -> "Photos":
+        ids, rows = list(compress(self.ids, kept)), self.rows[kept[: len(self.rows)]]
+        # Copying a few vectors is quicker than scanning all.
+        if len(rows) < len(self.vectors) // 10:
+            return Photos(ids, np.arange(len(rows)), self.vectors[rows])
+        return Photos(ids, rows, self.vectors)
 
     def similarities(self, texts: Floats) -> Floats:
         """Cosines, ``[photos, texts]``; zero for a photo with no vector."""

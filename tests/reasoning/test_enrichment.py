@@ -186,3 +186,13 @@ def test_a_rule_that_breaks_only_on_new_scenes_stores_none_of_them(store, scene_
     with pytest.raises(RuleError, match=r"mine\.cypher"):
         store.import_scenes(scene_file(one=(["dog"], [])))
     assert len(store) == 0
+
+
+def test_predicted_facts_reach_scenes_and_can_be_removed(store, scene_file):
+    store.import_scenes(scene_file(yard=(["spaniel"], [])))
+    assert derived(store, "yard", "inheritance") == {}
+    facts = store.predict_facts("Spaniel", keep=True)
+    assert {"/c/en/animal", "/c/en/mammal"} & {edge.split()[-1] for edge in derived(store, "yard", "inheritance")}
+    assert not {fact[:3] for fact in facts} & {fact[:3] for fact in store.predict_facts("spaniel")}
+    assert store.knowledge.remove("predicted") == len(facts)
+    assert derived(store, "yard", "inheritance") == {}

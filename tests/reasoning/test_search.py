@@ -29,6 +29,11 @@ ANSWERS = {
     "a dog or a bowl": {"nap", "lunch"},
     "no animals and no people": {"lunch", "fog"},
     "something to sit on": {"lunch", "nap"},
+    "a horse ridden by a man": {"rider"},
+    "a horse that is not brown": {"rider"},
+    "at least 2 men": {"crew"},
+    "Neither people nor dogs": {"lunch", "fog"},
+    "a persn ridng a horse": {"rider"},
     "man's `hat` <b> and/or '}) DELETE": set(),
 }
 
@@ -41,6 +46,33 @@ def store(store, scene_file):
 
 def test_searches_find_exactly_the_right_photos(store):
     assert {text: {match.path for match in store.search(text)} for text in ANSWERS} == ANSWERS
+
+
+def test_the_cypher_to_copy_finds_the_same_photos(store):
+    queries = {text: query for text in ANSWERS if (query := store.search(text).cypher)}
+    assert len(queries) >= len(ANSWERS) - 1
+    assert {text: {row["path"] for row in store.cypher(query)} for text, query in queries.items()} == {
+        text: ANSWERS[text] for text in queries
+    }
+
+
+def test_a_given_graph_finds_exactly_the_photos_that_hold_it(store):
+    def holding(names, *relations):
+        objects = [{"name": words.split()[-1], "attributes": words.split()[:-1]} for words in names]
+        return {match.path for match in store.search_graph({"objects": objects, "relations": relations})}
+
+    assert holding(["horse", "person", "helmet"], [1, "rides", 0], [1, "wears", 2]) == {"rider"}
+    assert holding(["horse", "person"], [0, "rides", 1]) == set()
+    assert holding(["brown horse"]) == {"groom"}
+    assert holding(["man", "man"]) == {"crew"}
+    with pytest.raises(InputError, match="needs objects"):
+        store.search_graph({"objects": []})
+
+
+def test_photos_are_alike_by_graph_but_not_by_a_look_that_they_lack(store):
+    assert {match.path for match in store.similar("rider", by="graph", min_score=0.1)} == {"crew", "groom"}
+    with pytest.raises(InputError, match="by graph"):
+        store.similar("rider")
 
 
 def test_evidence_names_the_objects_and_real_edges_in_order(store):

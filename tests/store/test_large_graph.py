@@ -8,6 +8,7 @@ from collections import Counter
 
 from scenestore.library import SceneStore
 from scenestore.scene import Label, Relation, Scene, SceneObject
+from scenestore.store.knowledge import starter_facts
 from scenestore.store.writing import Record, write_batch
 from scenestore.vocabulary import shipped
 
@@ -50,6 +51,7 @@ def test_queries_agree_with_plain_python(settings, graph):
             assert stored == scene
         check_searches(store, scenes)
         check_patterns(store, scenes)
+        check_rules(store, graph, scenes[:100])
 
 
 def check_searches(store, scenes):
@@ -76,7 +78,9 @@ def check_searches(store, scenes):
     for text, holds in expectations.items():
         expected = {scene.id for scene in scenes if holds(scene)}
         assert 50 < len(expected) < 1200, text
-        found = [match.id for match in store.search(text, limit=1000)]
+        results = store.search(text, limit=1000)
+        found = [match.id for match in results]
+        assert {row["id"] for row in store.cypher(results.cypher)} == expected, text
         assert len(set(found)) == min(len(expected), 1000) and set(found) <= expected, text
 
 
@@ -110,3 +114,25 @@ def check_patterns(store, scenes):
            OPTIONAL MATCH (image)-[:SHOWS]->(dog:Object {name: 'dog'})
            WITH image, count(dog) AS key RETURN key, count(image) AS count"""
     ) == Counter(len(kind(scene, "dog")) for scene in scenes if all(thing.name != "person" for thing in scene.objects))
+
+
+def check_rules(store, graph, scenes):
+    graph.write(lambda run: store.language.enricher(run, [scene.id for scene in scenes]))
+    query = """MATCH (thing:Object)-[edge:IMPLIES {relation: $relation}]->(concept:Concept) WHERE edge.score = 1
+               RETURN thing.id AS id, concept.name AS name"""
+
+    def implied(relation):
+        return {(row["id"], row["name"]) for row in store.cypher(query, relation=relation)}
+
+    facts = list(starter_facts())
+    uses = {name: [fact.tail for fact in facts if fact[:2] == (name, "USED_FOR")] for name in NAMES}
+    assert implied("equipped for") == {
+        (scene.object_id(relation.subject), use)
+        for scene in scenes
+        for relation in scene.relations
+        if relation.predicate == "holding"
+        for use in uses[scene.objects[relation.object].name]
+    }
+    assert {(id, name) for id, name in implied("is a") if name == "headwear"} == {
+        (scene.object_id(place), "headwear") for scene in scenes for place in kind(scene, "headwear")
+    }

@@ -1,4 +1,5 @@
 // A thing is whatever its concept is a kind of: a terrier is a dog, and so a mammal.
+// Loose facts soon lead astray, so each step after the first needs a firm one.
 // Reads: means, is a
 UNWIND $images AS id
 MATCH (:Image {id: id})-[:SHOWS]->(:Object)-[link:IMPLIES]->(kind:Concept)
@@ -7,8 +8,9 @@ WITH kind, collect(link) AS links
 MATCH (kind)-[fact:IS_A]->(broader:Concept)
 WHERE fact.weight >= $plausible AND broader.id <> '/c/en/thing' AND broader.name <> kind.name
 WITH links, fact ORDER BY fact.weight DESC, fact.key
-WITH links, collect(fact)[..8] AS facts
+WITH links, collect(fact) AS facts
+UNWIND [one IN facts WHERE one.weight = 1] + [one IN facts WHERE one.weight < 1][..2] AS fact
 UNWIND links AS link
-UNWIND facts AS fact
-WITH link, fact, link.score * fact.weight AS score WHERE score >= 0.5
+WITH link, fact, link.score * fact.weight AS score
+WHERE score >= 0.5 AND (link.relation = 'means' OR fact.weight >= 0.85)
 RETURN startNode(link) AS subject, 'is a' AS relation, endNode(fact) AS object, score, [link.key, fact.key] AS premises
