@@ -80,7 +80,7 @@ def ingest(folder: Path, tiles: Tiles = False, as_json: AsJson = False, home: Ho
 
 @app.command()
 def refresh(as_json: AsJson = False, home: Home = None) -> None:
-    """Bring stored scenes up to date with your words and ontology. No photo is read.
+    """Bring stored scenes up to date with your words, ontology, rules and knowledge. No photo is read.
 
     Example: echo scaffold > words.txt; SCENESTORE_WORDS=words.txt scenestore refresh
     """

@@ -123,18 +123,24 @@ def show(
         if output:
             with output_file(output) as unfinished:
                 store.draw(scene, min_score).save(unfinished)
-        say_json(store.line(scene)) if as_json else _describe(scene, min_score)
+        line = store.line(scene)
+    say_json(line) if as_json else _describe(scene, line["objects"][len(scene.objects) :], min_score)
 
 
-def _describe(scene: Scene, min_score: float) -> None:
+def _describe(scene: Scene, inferred: list[dict[str, Any]], min_score: float) -> None:
     def listed(labels: Any) -> str:
         return ", ".join(f"{label.name} {label.score:.2f}" for label in labels if label.score >= min_score)
 
     say(scene.path, f"{scene.width} x {scene.height}", *filter(None, [scene.taken_at, listed(scene.depicts)]))
+    if own := list(filter(None, [scene.caption, scene.place, ", ".join(scene.keywords)])):
+        say(*own)
     names = [f"{thing.name} #{index}" for index, thing in enumerate(scene.objects)]
     for name, thing in zip(names, scene.objects, strict=True):
         if thing.score >= min_score:
             say(f"{thing.score:.2f}", name, [round(edge, 2) for edge in thing.box or ()], listed(thing.attributes))
+    for guess in inferred:
+        if guess["score"] >= min_score:
+            say(f"{guess['score']:.2f}", guess["name"], f"inferred by {guess['rule']}")
     for relation in scene.relations:
         if relation.score >= min_score:
             say(f"{relation.score:.2f}", f"{names[relation.subject]} {relation.predicate} {names[relation.object]}")

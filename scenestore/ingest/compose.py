@@ -45,7 +45,7 @@ def recipe(settings: Settings, vocabulary: Vocabulary) -> str:
     """A digest of all that a scene depends on beside its features."""
     files = [DATA / name for name in ("attributes.toml", "depictions.txt", "starter.tsv", PERCEPTION.name)]
     files += [settings.ontology or DATA / "ontology.ttl", settings.relations or DATA / "relations.safetensors"]
-    files += [settings.context or DATA / "context.safetensors", settings.concepts or DATA / "concepts.safetensors"]
+    files += [settings.context or DATA / "context.safetensors"]
     given = (COMPOSITION_VERSION, vocabulary.words, settings.label_model, settings.max_objects)
     return hashlib.sha256(b"".join([repr(given).encode(), *(path.read_bytes() for path in files)])).hexdigest()[:16]
 

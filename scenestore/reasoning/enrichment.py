@@ -20,7 +20,7 @@ from scenestore.vocabulary import Vocabulary, concept_id, shipped
 # Raise this when the same rules and knowledge give other edges, so that stored scenes are brought up to date.
 ENRICHMENT_VERSION = 1
 # The weight from which the shipped rules believe a fact.
-PLAUSIBLE = 0.6
+PLAUSIBLE = 0.7
 # How often one rule may run on one scene. A transitive chain through 300 objects takes ten.
 MOST_RUNS = 16
 PARTS = ("body part", "vehicle part")
@@ -35,6 +35,7 @@ class Enricher:
         self.rules = rules
         self._parameters = {
             "plausible": PLAUSIBLE,
+            "words": list(vocabulary.words),
             "parts": [concept_id(name) for kind in PARTS for name in vocabulary.kinds(kind)],
             "places": [concept_id(name) for name in shipped("depictions").kinds("place")[1:]],
             **ontology.steps(),

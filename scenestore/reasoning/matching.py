@@ -18,8 +18,9 @@ from scenestore.store.columns import Source
 from scenestore.store.index import Archive
 from scenestore.vocabulary import attribute_spellings, attribute_table, concept_id, stems
 
-# What is left of a match when the graph lacks one of its parts, so that near misses still rank.
-MISSING_THING, MISSING_DETAIL = 0.01, 0.1
+# What is left of a match when the graph lacks one of its parts, so that near misses still rank. A detected graph
+# misses many a detail; an imported one is taken at its word.
+MISSING_DETAIL, MISSING_GIVEN, RULED_OUT = 0.1, 0.001, 0.0001
 # Detected things are paired by their boxes only from this chance up.
 FAINTEST_PAIRED = 0.02
 
@@ -55,7 +56,7 @@ class Matcher:
     def photos(self, wanted: Wanted) -> Part:
         chances, tell = self._in_photos(wanted, self.things(wanted))
         if wanted.negated or wanted.count:
-            return Part(chances.clip(MISSING_THING**2), tell)
+            return Part(chances.clip(RULED_OUT), tell)
         # Each detail that is asked of a thing makes one that was overlooked less likely to do.
         overlooked = self._finder.overlooked(wanted.names) * MISSING_DETAIL ** len(wanted.attributes)
         for link in wanted.links:
@@ -92,13 +93,18 @@ class Matcher:
         rows, table = self._columns.having("depictions", [name]), self._columns["depictions"]
         chances = best_of(table["photo"][rows], table["score"][rows], self._size)
 
+        # Imported scenes label a kitchen with a box.
+        boxed = self.roughly(Wanted([name]))
+
         def tell(photo: int) -> Claim:
+            if boxed.chances[photo] > chances[photo]:
+                return boxed.tell(photo)
             fact = Fact(
                 subject="photo", relation="depicts", object=name, key=self._columns.ids[photo] + concept_id(name)
             )
             return Claim(f"{name} ({chances[photo]:.2f})", (), (fact,)) if chances[photo] else Claim()
 
-        return Part(chances.clip(MISSING_DETAIL), tell)
+        return Part(np.maximum(chances, boxed.chances).clip(MISSING_DETAIL), tell)
 
     def things(self, wanted: Wanted) -> Things:
         """The objects that may be the wanted thing, with all that is asked of it."""
@@ -161,11 +167,11 @@ class Matcher:
             return Claim(f"that is {name} ({scores[place]:.2f})", (), (fact,))
 
         if negated:
-            return things.given((1 - scores).clip(MISSING_THING), why)
+            return things.given((1 - scores).clip(RULED_OUT), why)
         # Another value of the same group speaks against it.
         rivals = [value for group in attribute_table()["group"] if name in group["values"] for value in group["values"]]
         return things.given(
-            np.where(scores > 0, scores, MISSING_DETAIL * (1 - self._attributed(things, rivals) / 2)), why
+            np.where(scores > 0, scores, _missing(things) * (1 - self._attributed(things, rivals) / 2)), why
         )
 
     def _linked(self, things: Things, link: Wanted) -> Things:
@@ -177,7 +183,7 @@ class Matcher:
         nearby = np.maximum(best_of(others.photos, others.chances, self._size), self._finder.overlooked(link.names))[
             things.photos
         ]
-        missed = MISSING_THING if link.negated or link.count else MISSING_DETAIL * nearby
+        missed = RULED_OUT if link.negated or link.count else _missing(things) * nearby
 
         def tell_tie(tie: int, thing: str) -> Claim:
             other, edge = others.tell(ties.others[tie]), ties.edges[tie]
@@ -285,13 +291,19 @@ class Matcher:
         return sight.in_view(things, self._columns["photos"]["size"][things.photos], site, has_site)
 
 
+def _missing(things: Things) -> Floats:
+    return np.where(things.sources == Source.SEEN, np.float32(MISSING_DETAIL), np.float32(MISSING_GIVEN))
+
+
 def _amount(wanted: Wanted, groups: Places, chances: Floats, size: int) -> Floats:
     """Each group's chance of having as many as are wanted: one or more, a count, or none."""
     if wanted.count:
-        found = how_many(groups, chances, size, *wanted.count)
+        found = how_many(groups[chances > MISSING_GIVEN], chances[chances > MISSING_GIVEN], size, *wanted.count)
+    elif wanted.predicates or wanted.links or wanted.attributes or wanted.not_attributes or wanted.trait:
+        # Many near misses make no match.
+        found = best_of(groups, chances, size)
     else:
-        # Ties share their ends, so several are no better evidence than the best.
-        found = best_of(groups, chances, size) if wanted.predicates else any_of(groups, chances, size)
+        found = any_of(groups, chances, size)
     return 1 - found if wanted.negated else found
 
 

@@ -134,7 +134,8 @@ class Finder:
     def overlooked(self, names: Sequence[str]) -> Floats:
         """Each photo's chance of having such a thing though none was found. It orders the near misses."""
         looks = self._look(names) if self._has_look(names) else np.zeros(len(self._archive.photos.ids), np.float32)
-        return sigmoid(OVERLOOKED_ODDS + OVERLOOKED_LOOK * looks.clip(max=5))
+        # Nothing is overlooked in an imported scene, but its near misses need an order too.
+        return sigmoid(OVERLOOKED_ODDS + OVERLOOKED_LOOK * looks.clip(max=5) - 4 * self._archive.columns.is_given)
 
     def _has_look(self, names: Sequence[str]) -> bool:
         words = self._vocabulary.words

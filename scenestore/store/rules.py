@@ -79,8 +79,9 @@ class Rule:
         return {name for item in items for name in (parameters.get(item[1:], ()) if item[:1] == "$" else [plain(item)])}
 
     def __call__(self, run: Run, images: list[str], parameters: Mapping[str, Any]) -> list[Conclusion]:
+        used = {name: value for name, value in parameters.items() if f"${name}" in self.text}
         try:
-            return self._conclusions(run(self._query(images), images=images, **parameters), images)
+            return self._conclusions(run(self._query(images), images=images, **used), images)
         except (ClientError, DatabaseError) as error:
             if self.is_shipped or error.is_retryable():
                 raise

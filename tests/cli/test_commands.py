@@ -46,6 +46,16 @@ def test_import_search_show_and_export(run, scene_file, tmp_path):
 
 
 @local
+def test_printed_cypher_runs_and_a_graph_can_be_the_question(run, store, scene_file, tmp_path):
+    store.import_scenes(scene_file(**SCENES))
+    assert [row["path"] for row in run("cypher", run("search", "a brown horse", "--cypher"), "--json")] == ["ride"]
+    assert len(run("cypher", run("cookbook", "any-kind-of"), "--json")) == 3
+    (tmp_path / "wanted.json").write_text('\ufeff{"objects": [{"name": "horse"}]}\r\n')
+    assert run("search", "--graph", tmp_path / "wanted.json", "--json")["results"][0]["path"] == "ride"
+    assert "TEXT or --graph" in run("search", status=2)
+
+
+@local
 def test_cypher_reads_and_cannot_write(run, store, scene_file):
     store.import_scenes(scene_file(**SCENES))
     query = "MATCH (o:Object) WHERE o.name = $name AND o.score >= $least RETURN o.name AS name"

@@ -10,6 +10,7 @@ from scenestore.library import SceneStore
 from scenestore.reasoning.chances import how_many, pairs
 from scenestore.scene import Relation, Scene, SceneObject
 from scenestore.store.writing import Record, write_batch
+from scenestore.vocabulary import shipped
 
 local = pytest.mark.parametrize("settings", ["local"], indirect=True)
 
@@ -93,6 +94,13 @@ def test_the_index_follows_other_writers_and_survives_damage(settings, graph, mo
         kept.write_bytes(content)
         with SceneStore(**settings.model_dump()) as store:
             assert dogs(store) == {"two", "three"}
+
+
+def test_a_question_about_nothing_visible_names_its_situation_and_person(ingested):
+    assert ingested.search("is anyone in danger?") == []
+    nearest = ingested.search("is anyone in danger?", min_score=0, image=ingested.scene("astronaut.png").id)[0]
+    assert nearest.objects[0].name in shipped().kinds("person")
+    assert nearest.evidence.facts[-1].relation == "causes" and nearest.evidence.facts[-1].object == "danger"
 
 
 def test_a_word_that_no_detector_was_given_is_found_with_its_box(ingested):

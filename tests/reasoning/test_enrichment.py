@@ -56,6 +56,17 @@ def test_kinds_uses_abilities_causes_and_places_follow(store, scene_file):
     assert derived(store, "blaze", "consequences")["fire can cause /c/en/injury"] == 0.7
 
 
+def test_loose_facts_count_only_if_plausible_and_never_against_the_vocabulary(store, scene_file, tmp_path):
+    facts = [("bird", "IsA", "mammal"), ("blue", "IsA", "manga"), ("spaniel", "IsA", "dog"), ("cup", "UsedFor", "porn")]
+    rows = (f"/c/en/{head}\t/r/{relation}\t/c/en/{tail}\n" for head, relation, tail in facts)
+    (tmp_path / "crowd.tsv").write_text("node1\trelation\tnode2\n" + "".join(rows))
+    store.import_scenes(scene_file(all=([head for head, *_ in facts], [])))
+    before = derived(store, "all")
+    store.knowledge.import_file(tmp_path / "crowd.tsv")
+    new = derived(store, "all").keys() - before.keys()
+    assert "spaniel is a /c/en/dog" in new and {edge.split()[0] for edge in new} == {"spaniel"}
+
+
 def test_an_arm_in_the_water_means_a_person_in_the_water(store, scene_file):
     scenes = {
         "alone": (["arm", "sea"], [[0, "in", 1]]),

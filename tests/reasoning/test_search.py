@@ -48,6 +48,13 @@ def test_searches_find_exactly_the_right_photos(store):
     assert {text: {match.path for match in store.search(text)} for text in ANSWERS} == ANSWERS
 
 
+def test_many_near_misses_make_no_match_and_spoil_no_count(store, scene_file):
+    cups = [("blue cup", 0.5)] * 40
+    store.import_scenes(scene_file(shelf=(cups, []), one=([*cups, ("green cup", 0.1)], [])))
+    for text in ("a green cup", "exactly one green cup"):
+        assert [match.path for match in store.search(text)] == ["one"]
+
+
 def test_the_cypher_to_copy_finds_the_same_photos(store):
     queries = {text: query for text in ANSWERS if (query := store.search(text).cypher)}
     assert len(queries) >= len(ANSWERS) - 1

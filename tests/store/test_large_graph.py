@@ -23,6 +23,7 @@ def generate():
         objects = [
             SceneObject(
                 name=chance.choice(NAMES),
+                origin="imported",
                 box=(x := chance.random() / 2, 0.1, x + 0.3, 0.9),
                 attributes=[
                     Label(name=name) for name in sorted(chance.sample(["red", "blue", "wooden"], chance.randrange(3)))

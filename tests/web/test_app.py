@@ -28,6 +28,15 @@ def test_a_result_leads_to_its_scene_and_picture(client):
     assert [(one["id"], one["score"] < 0.5) for one in only] == [(result["id"], True)]
 
 
+def test_a_graph_or_a_photo_can_be_the_question(client):
+    (cat,) = client.post("/api/search", json={"objects": [{"name": "Cats"}]}).json["results"]
+    assert cat["path"].endswith("chelsea.png")
+    others = client.get(f"/api/images/{cat['id']}/similar?min_score=0").json["results"]
+    assert len(others) == 3 and cat["id"] not in [other["id"] for other in others]
+    reply = client.post("/api/search", json={"objects": [{"name": "cat"}], "relations": [[0, "on", 5]]})
+    assert reply.status_code == 400 and "points past" in reply.json["error"]
+
+
 @pytest.mark.parametrize(
     ("url", "status", "cause"),
     [

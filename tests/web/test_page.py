@@ -46,6 +46,7 @@ def test_photos_become_searchable_and_show_their_boxes_and_reasons(page, start, 
             expect(page.locator("#activity")).to_have_text("2 photos", timeout=INGEST_MS)
             expect(page.locator("#photos .path")).to_have_text([name], timeout=60_000)
             expect(page.locator(".reason")).to_contain_text("Cat")
+            expect(page.locator("#cypher pre")).to_contain_text('name IN ["cat"]')
             expect(page.locator(".box")).to_have_text(["cat"])
             expect(page.locator("#photos img")).to_have_js_property("naturalWidth", 451)
             box, picture = page.locator(".box").bounding_box(), page.locator("#photos img").bounding_box()

@@ -7,6 +7,8 @@ WHERE link.relation IN ['means', 'is a']
 WITH kind, collect(link) AS links
 MATCH (kind)-[fact:IS_A]->(broader:Concept)
 WHERE fact.weight >= $plausible AND broader.id <> '/c/en/thing' AND broader.name <> kind.name
+// Between its own words the vocabulary decides, whatever a crowd says: a bird is no mammal.
+WITH links, kind, fact, broader WHERE fact.weight = 1 OR NOT (kind.name IN $words AND broader.name IN $words)
 WITH links, fact ORDER BY fact.weight DESC, fact.key
 WITH links, collect(fact) AS facts
 UNWIND [one IN facts WHERE one.weight = 1] + [one IN facts WHERE one.weight < 1][..2] AS fact

@@ -29,7 +29,7 @@ function outline({ name, box: [x1, y1, x2, y2] }) {
   return box;
 }
 
-function card({ id, path, score, evidence, objects = [] }) {
+function card({ id, path, score, evidence, objects = [], copies = [] }) {
   const item = $("#card").content.firstElementChild.cloneNode(true);
   const name = path.split(/[\\/]/).pop();
   const picture = $(".picture", item);
@@ -39,7 +39,8 @@ function card({ id, path, score, evidence, objects = [] }) {
   Object.assign($(".path", item), { textContent: name, title: path });
   if (evidence) {
     $(".score", item).textContent = score.toFixed(2);
-    $(".reason", item).textContent = evidence.text;
+    $(".reason", item).textContent = evidence.text + (copies.length ? ` Near copies: ${copies.length}.` : "");
+    $(".reason", item).title = copies.join("\n");
     $("details", item).hidden = !evidence.facts.length;
     const facts = evidence.facts.map((fact) => `${fact.subject} → ${fact.relation} → ${fact.object}`);
     $("details ul", item).append(...facts.map((textContent) => element("li", { textContent })));
@@ -59,6 +60,10 @@ async function load() {
     $("#photos").replaceChildren(...keys.map((key) => cards.get(key)));
     const count = photos.length === limit ? `The best ${limit} photos` : `${photos.length || "No"} photo${photos.length === 1 ? "" : "s"}`;
     $("#summary").textContent = question ? `${count}. Read as: ${body.reading}` : "";
+    $("#cypher").hidden = !body.cypher;
+    $("#cypher pre").textContent = body.cypher ?? "";
+    $("#unsure").hidden = !body.cannot_tell?.length;
+    $("#unsure ul").replaceChildren(...(body.cannot_tell ?? []).map(card));
     $("#more").hidden = photos.length < limit || limit === MOST;
   } catch (error) {
     $("#summary").textContent = error.message;
