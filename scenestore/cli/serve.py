@@ -50,7 +50,7 @@ def serve(
 
 
 def _work(store: "SceneStore", folder: Path | None, activity: "Activity") -> None:
-    """Ingest the folder, then keep scenes up to date with the user's words and rules. A failure does not stop the page."""
+    """Ingest the folder, then follow the user's words and rules. A failure does not stop the page."""
     language = None
     while True:
         try:

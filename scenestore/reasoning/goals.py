@@ -87,7 +87,7 @@ def _involved(wanted: list[Things], photo: int, matcher: Matcher) -> list[Claim]
     subject = int(places[merits.argmax()])
     claims = [subjects.tell(subject)]
     for things, place in others:
-        if link := matcher.between(subjects.rows[subject], things.rows[place]):
+        if link := matcher.linker.between(subjects.rows[subject], things.rows[place]):
             claims[0] &= link & things.tell(place)
         else:
             claims.append(things.tell(place))

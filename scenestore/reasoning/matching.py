@@ -7,22 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from scenestore.features import Floats
-from scenestore.reasoning import sight
-from scenestore.reasoning.chances import Places, any_of, best_of, how_many, pairs, ranks
+from scenestore.reasoning.chances import Places, any_of, best_of, how_many, ranks
 from scenestore.reasoning.evidence import Claim, Fact, Meaning
 from scenestore.reasoning.language import Language
-from scenestore.reasoning.query import Wanted, grammar
+from scenestore.reasoning.query import Wanted
 from scenestore.reasoning.things import UNNAMED, Finder, Things
+from scenestore.reasoning.ties import Linker
 from scenestore.scene import LIKELY
 from scenestore.store.columns import Source
 from scenestore.store.index import Archive
-from scenestore.vocabulary import attribute_spellings, attribute_table, concept_id, stems
+from scenestore.vocabulary import attribute_spellings, attribute_table, concept_id
 
 # What is left of a match when the graph lacks one of its parts, so that near misses still rank. A detected graph
 # misses many a detail; an imported one is taken at its word.
 MISSING_DETAIL, MISSING_GIVEN, RULED_OUT = 0.1, 0.001, 0.0001
-# Detected things are paired by their boxes only from this chance up.
-FAINTEST_PAIRED = 0.02
 
 # From a trait and kinds to the names of the things that have it.
 Traits = Callable[[str, Sequence[str]], Mapping[str, Meaning]]
@@ -35,22 +33,13 @@ class Part(NamedTuple):
     tell: Callable[[int], Claim]
 
 
-class _Ties(NamedTuple):
-    """Pairs of places in two sets of things, with the chance of a relation if both are there."""
-
-    ones: Places
-    others: Places
-    chances: Floats
-    # The index's relation, or UNNAMED where the boxes speak.
-    edges: Places
-
-
 class Matcher:
     """``by_look`` finds unknown words among the stored regions. ``all_in_view`` supposes that nothing is hidden."""
 
     def __init__(self, archive: Archive, language: Language, finder: Finder, traits: Traits) -> None:
         self._columns, self._size = archive.columns, len(archive.photos.ids)
         self._language, self._finder, self._traits = language, finder, traits
+        self.linker = Linker(archive.columns, language, finder)
         self.by_look = self.all_in_view = False
 
     def photos(self, wanted: Wanted) -> Part:
@@ -60,7 +49,8 @@ class Matcher:
         # Each detail that is asked of a thing makes one that was overlooked less likely to do.
         overlooked = self._finder.overlooked(wanted.names) * MISSING_DETAIL ** len(wanted.attributes)
         for link in wanted.links:
-            overlooked *= 1 if link.negated else self.photos(replace(link, predicates=())).chances / 2
+            if link.names and not link.negated:
+                overlooked *= self.roughly(Wanted(link.names)).chances.clip(MISSING_GIVEN) / 2
         return Part(np.maximum(chances, overlooked), tell)
 
     def roughly(self, wanted: Wanted) -> Part:
@@ -79,15 +69,8 @@ class Matcher:
 
     def is_detected(self, wanted: Wanted) -> bool:
         """Whether detected objects can have any of its names, or it has none."""
-        return not wanted.names or not self._finder.meanings(wanted.names).keys().isdisjoint(
-            self._language.vocabulary.words
-        )
-
-    def is_predicted(self, link: Wanted) -> bool:
-        """Whether detected graphs can have the link's first predicate, or it has none."""
-        return all(
-            name in grammar()["positions"] or self._language.ontology.spelling(name) for name in link.predicates[:1]
-        )
+        words = self._language.vocabulary.words
+        return not wanted.names or any(name in words for name in self._finder.meanings(wanted.names))
 
     def depicting(self, name: str) -> Part:
         rows, table = self._columns.having("depictions", [name]), self._columns["depictions"]
@@ -152,9 +135,8 @@ class Matcher:
     def _attributed(self, things: Things, names: Sequence[str]) -> Floats:
         rows, table = self._columns.having("attributes", names), self._columns["attributes"]
         # The spare last place answers for UNNAMED.
-        return best_of(table["object"][rows], table["score"][rows], len(self._columns["objects"]["word"]) + 1)[
-            things.rows
-        ]
+        size = len(self._columns["objects"]["word"]) + 1
+        return best_of(table["object"][rows], table["score"][rows], size)[things.rows]
 
     def _described(self, things: Things, name: str, negated: bool) -> Things:
         scores = self._attributed(things, [name])
@@ -176,119 +158,31 @@ class Matcher:
 
     def _linked(self, things: Things, link: Wanted) -> Things:
         others = self.things(link)
-        ties = self._ties(things, others, link)
+        ties = self.linker.ties(things, others, link)
         chances = ties.chances * others.chances[ties.others]
         found = _amount(link, ties.ones, chances, len(things))
-        in_view = self._in_view(things, link) if link.negated and not self.all_in_view else np.ones(len(things))
-        nearby = np.maximum(best_of(others.photos, others.chances, self._size), self._finder.overlooked(link.names))[
-            things.photos
-        ]
-        missed = RULED_OUT if link.negated or link.count else _missing(things) * nearby
+        in_view = self.linker.in_view(things, link) if link.negated and not self.all_in_view else np.ones(len(things))
+        missed = np.full(len(things), RULED_OUT, np.float32)
+        if not (link.negated or link.count):
+            nearby = np.maximum(best_of(others.photos, others.chances, self._size), self._finder.overlooked(link.names))
+            missed = _missing(things) * nearby[things.photos]
 
         def tell_tie(tie: int, thing: str) -> Claim:
             other, edge = others.tell(ties.others[tie]), ties.edges[tie]
             ends = (thing, other.objects[0].name)[:: -1 if link.backwards else 1]
             by_boxes = Fact(subject=ends[0], relation=link.predicates[0], object=ends[1], key=None)
-            said = Claim(by_boxes.relation, (), (by_boxes,)) if edge == UNNAMED else self._relation(edge)
+            said = Claim(by_boxes.relation, (), (by_boxes,)) if edge == UNNAMED else self.linker.tell(edge)
             return Claim("with") & other & said & Claim("it") if link.backwards else said & other
 
         def why(place: int) -> Claim:
             if in_view[place] < LIKELY:
-                return Claim(f"of whom it cannot be told whether it {link}: too small, or partly outside the photo")
+                return Claim(f"too small or cut off, so it cannot be told whether it {link}")
             own = np.flatnonzero(ties.ones == place)
             thing = things.tell(place).objects[0].name if len(own) else ""
             claims = [tell_tie(tie, thing) for tie in _deciding(link, own, chances[own])]
             return _worded(link, claims, f"that {link}" if link.negated else f"but not seen that it {link}")
 
         return things.given(np.maximum(found * in_view, missed), why)
-
-    def between(self, subject: int, target: int) -> Claim | None:
-        """The likeliest relation from one of the index's objects to another, if any is likely."""
-        table = self._columns["relations"]
-        edges = np.flatnonzero(table["subject"] == subject)
-        edges = edges[(table["object"][edges] == target) & (table["score"][edges] >= LIKELY)]
-        return self._relation(edges[table["score"][edges].argmax()]) if len(edges) else None
-
-    def _relation(self, edge: int) -> Claim:
-        columns, table = self._columns, self._columns["relations"]
-        subject, target = (columns.words[columns["objects"]["word"][table[end][edge]]] for end in ("subject", "object"))
-        predicate = columns.words[table["word"][edge]]
-        return Claim(
-            predicate, (), (Fact(subject=subject, relation=predicate, object=target, key=columns.relation_key(edge)),)
-        )
-
-    def _ties(self, things: Things, others: Things, link: Wanted) -> _Ties:
-        """One tie at most for each pair."""
-        found = [self._stored_ties(things, others, link)]
-        positions = [grammar()["positions"][name] for name in link.predicates if name in grammar()["positions"]]
-        may_be_worn = link.negated and "wearing" in link.predicates
-        if positions or may_be_worn:
-            ones, twos = self._pairs(things, others)
-            first, second = things.boxes[ones], others.boxes[twos]
-            chances = np.zeros(len(ones), np.float32)
-            for axis, sign in positions:
-                offsets = first[:, axis] + first[:, axis + 2] - (second[:, axis] + second[:, axis + 2])
-                chances = np.maximum(chances, offsets * (-sign if link.backwards else sign) > 0)
-            if may_be_worn:
-                # The stored relations are only the likeliest, so a helmet on a head counts though none says "wearing".
-                chances = sight.sits_on(first, second, self._site(link)) * (things.sources[ones] == Source.SEEN)
-                # In a crowd it lies in several boxes, and has one wearer.
-                claims = chances * sight.nearness(first, second, self._site(link)) * things.chances[ones]
-                chances *= claims / best_of(twos, claims, len(others))[twos].clip(1e-9)
-            kept = chances > 0
-            found.append(_Ties(ones[kept], twos[kept], chances[kept], np.full(kept.sum(), UNNAMED)))
-        ties = _Ties(*map(np.concatenate, zip(*found, strict=True)))
-        if not link.count:
-            return ties
-        first_ties = ranks(ties.ones * len(others) + ties.others, ties.chances) == 0
-        return _Ties(*(array[first_ties] for array in ties))
-
-    def _stored_ties(self, things: Things, others: Things, link: Wanted) -> _Ties:
-        table, scores = self._columns["relations"], self._columns["objects"]["score"]
-        edges = self._columns.having("relations", self.predicates(link))
-        ends = []
-        for side, column in zip((things, others), ("subject", "object")[:: -1 if link.backwards else 1], strict=True):
-            places = np.full(len(scores) + 1, -1, np.int32)
-            places[side.rows] = np.arange(len(side))
-            ends.append(places[table[column][edges]].astype(np.intp))
-        kept = (ends[0] >= 0) & (ends[1] >= 0)
-        edges = edges[kept]
-        # An edge's score includes those of its ends, which their own chances have counted.
-        both = scores[table["subject"][edges]] * scores[table["object"][edges]]
-        return _Ties(ends[0][kept], ends[1][kept], (table["score"][edges] / both.clip(1e-6)).clip(max=1), edges)
-
-    def predicates(self, link: Wanted) -> list[str]:
-        """The link's own and the narrower ones; and for one that the ontology lacks, its imported spellings."""
-        ontology = self._language.ontology
-        found = [kind for name in link.predicates for kind in (name, *ontology.narrower(name))]
-        if unknown := {stems(name) for name in link.predicates if not ontology.spelling(name)}:
-            found += [word for word in self._columns.predicates if stems(word.removeprefix("to the ")) in unknown]
-        return list(dict.fromkeys(found))
-
-    def _pairs(self, things: Things, others: Things) -> tuple[Places, Places]:
-        first, second = (
-            np.flatnonzero(side.chances >= np.where(side.sources == Source.SEEN, FAINTEST_PAIRED, 0))
-            for side in (things, others)
-        )
-        ones, twos = pairs(things.photos[first], others.photos[second], self._size)
-        ones, twos = first[ones], second[twos]
-        apart = (things.rows[ones] != others.rows[twos]) | (things.rows[ones] == UNNAMED)
-        return ones[apart], twos[apart]
-
-    def _site(self, link: Wanted) -> str | None:
-        kinds = {kind for name in link.names for kind in (name, *self._language.vocabulary.ancestors(name))}
-        return next((site for site, table in attribute_table()["worn"].items() if kinds & set(table["things"])), None)
-
-    def _in_view(self, things: Things, link: Wanted) -> Floats:
-        if "wearing" not in link.predicates:
-            return np.ones(len(things))
-        site, has_site = self._site(link), np.zeros(len(things), np.float32)
-        if site:
-            parts = self._finder.named(self._finder.meanings(attribute_table()["worn"][site]["parts"]))
-            ones, twos = self._pairs(things, parts)
-            inside = sight.sits_on(things.boxes[ones], parts.boxes[twos], site)
-            has_site = best_of(ones, inside * np.sqrt(parts.chances[twos]), len(things))
-        return sight.in_view(things, self._columns["photos"]["size"][things.photos], site, has_site)
 
 
 def _missing(things: Things) -> Floats:

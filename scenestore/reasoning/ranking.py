@@ -57,7 +57,7 @@ def _unchecked(query: Query, matcher: Matcher) -> int:
     """How many of the query's words no detected graph has."""
     things = _everything(query)
     attributes = [word for one in things for word in one.attributes if word not in attribute_spellings()]
-    unknown = sum((not matcher.is_detected(one)) + (not matcher.is_predicted(one)) for one in things)
+    unknown = sum((not matcher.is_detected(one)) + (not matcher.linker.is_predicted(one)) for one in things)
     return len(query.rest) + len(attributes) + unknown
 
 
@@ -95,7 +95,8 @@ def by_parts(query: Query, archive: Archive, matcher: Matcher, looks: Looks) -> 
     seen, size = archive.photos.seen, len(archive.photos.ids)
     # An imported scene is known whole, so its graph decides whatever the parser understood whole.
     is_exact = (~seen | archive.columns.is_given & (not query.depicts)) & bool(query.things or query.depicts)
-    is_exact &= not query.rest
+    verbs = {word for one in _everything(query) for name in one.predicates[:1] for word in name.split()}
+    is_exact &= verbs.issuperset(query.rest)
     if not graph_leads(query, matcher):
         described = _described(query, matcher, looks, seen)
         if not is_exact.any():

@@ -1,7 +1,7 @@
 """One search box: joins what the graph holds, what the knowledge says and how well each photo's vector fits."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from copy import copy
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -10,16 +10,18 @@ import numpy as np
 from scenestore.errors import InputError
 from scenestore.reasoning import likeness
 from scenestore.reasoning.catalogue import Catalogue
-from scenestore.reasoning.evidence import Claim, Results
+from scenestore.reasoning.evidence import Claim, Match, Results
 from scenestore.reasoning.filters import Filters
 from scenestore.reasoning.goals import by_situations, or_by_things
+from scenestore.reasoning.intent import settle
 from scenestore.reasoning.language import Language
 from scenestore.reasoning.looks import Looks, Texts
 from scenestore.reasoning.matching import Matcher
 from scenestore.reasoning.parser import Parser
-from scenestore.reasoning.query import Query, Wanted
-from scenestore.reasoning.ranking import Ranking, by_graph, by_parts, graph_leads, is_strict, size_of
+from scenestore.reasoning.query import Query
+from scenestore.reasoning.ranking import Ranking, all_of, by_graph, by_parts, graph_leads, is_strict
 from scenestore.reasoning.results import matches
+from scenestore.reasoning.situations import Situation
 from scenestore.reasoning.things import Finder, Kinds
 from scenestore.reasoning.to_cypher import to_cypher, with_values
 from scenestore.reasoning.walker import Walker
@@ -29,8 +31,6 @@ from scenestore.store.connection import Graph
 from scenestore.store.index import Archive, SearchIndex
 from scenestore.vocabulary import split_words
 
-# More things and leftover words than this make a search a description, whatever goal it names.
-MOST_GOAL_PARTS = 3
 # The chance that a photo matches when its own caption or keywords have all of the words. With some, it is not listed.
 SAYS_ALL, SAYS_SOME = 0.9, 0.4
 
@@ -75,56 +75,39 @@ class Searcher:
         filters, text = self._catalogue.split(text)
         if filters:
             archive = archive.where(filters.select(archive.photos.ids))
-        query, tools = self._parser(self._language())(text), self._tools(archive)
-        query, ranking, reading = self._rank(query, archive, tools)
-        if not any(map(is_strict, query.things)):
+        language, tools = self._language(), self._tools(archive)
+        query, situations = settle(self._parser(language)(text), self._walker(language), tools.matcher)
+        tools.matcher.by_look = graph_leads(query, tools.matcher)
+        ranking = self._rank(query, situations, archive, tools)
+        if _is_bag_of_words(query, tools.matcher):
             ranking = self._with_own_words(ranking, text, archive)
         ranking = _with_evidence(ranking, filters, archive.photos.ids)
-        cypher = (
-            "" if query.goal else to_cypher(query, tools.matcher, [with_values(*filters.cypher())] if filters else [])
-        )
+
+        reading = query.reading
+        if situations:
+            reading += f": any of {len(situations)} situations that can mean {situations[0].goal}"
+        conditions = [with_values(*filters.cypher())] if filters else []
+        cypher = "" if situations else to_cypher(query, tools.matcher, conditions)
         results = self._results(archive, ranking, page, "; ".join(filter(None, [reading, filters.reading])), cypher)
-        if any(link.negated for thing in query.things for link in [*thing.everything()][1:]) and not query.goal:
-            tools.matcher.all_in_view = True
-            supposed = by_parts(query, archive, tools.matcher, tools.looks).scores
-            unsure = np.where((supposed >= LIKELY) & (ranking.scores < LIKELY), ranking.scores, -1)
-            tools.matcher.all_in_view = False
-            results.cannot_tell = matches(
-                self._graph, archive.photos, ranking._replace(scores=unsure), page.limit, 0, page.fold
-            )
+        if not situations and any(link.negated for thing in query.things for link in [*thing.everything()][1:]):
+            results.cannot_tell = self._undecided(query, ranking, archive, tools, page)
         return results
 
-    def _rank(self, query: Query, archive: Archive, tools: _Tools) -> tuple[Query, Ranking, str]:
-        """The query as the knowledge could use it, the photos' scores, and the reading."""
+    def _rank(self, query: Query, situations: list[Situation], archive: Archive, tools: _Tools) -> Ranking:
         if not split_words(query.text):
-            return query, Ranking(np.ones(len(archive.photos.ids)), lambda _: []), "any photo"
-        walker = self._walker(self._language())
-        # "A bus travelling on a road" is a description, though travel is something that situations lead to.
-        asks = query.text.rstrip().endswith("?") or not any(thing.links for thing in query.things)
-        if (
-            asks
-            and len(query.rest) + size_of(query) <= MOST_GOAL_PARTS
-            and (goal := query.goal or _leftover(query, tools.matcher))
-        ):
-            if found := walker.situations(goal):
-                query = replace(query, things=[*filter(tools.matcher.is_detected, query.things)], goal=goal, rest=[])
-                ranking = by_situations(query, found, archive, tools.matcher, tools.finder, self._texts.photo)
-                if not query.things and not query.depicts:
-                    ranking = or_by_things(ranking, goal, tools.matcher)
-                return query, ranking, f"{query.reading}: any of {len(found)} situations that can mean {found[0].goal}"
-            if query.goal and not query.things:
-                query = replace(query, things=[Wanted([], trait=query.goal)], goal="")
-        # What the knowledge has nothing on describes the photo.
-        unknown = [
-            thing for thing in query.things if thing.trait and not thing.links and not tools.matcher.knows(thing)
-        ]
-        things = [replace(thing, trait="") if thing in unknown else thing for thing in query.things]
-        leftover = split_words(" ".join([query.goal, *(thing.trait for thing in unknown)]))
-        query = replace(
-            query, things=[thing for thing in things if thing != Wanted([])], rest=query.rest + leftover, goal=""
-        )
-        tools.matcher.by_look = graph_leads(query, tools.matcher)
-        return query, by_parts(query, archive, tools.matcher, tools.looks), query.reading
+            return all_of([], len(archive.photos.ids))
+        if not situations:
+            return by_parts(query, archive, tools.matcher, tools.looks)
+        ranking = by_situations(query, situations, archive, tools.matcher, tools.finder, self._texts.photo)
+        return ranking if query.things or query.depicts else or_by_things(ranking, query.goal, tools.matcher)
+
+    def _undecided(self, query: Query, ranking: Ranking, archive: Archive, tools: _Tools, page: Page) -> list[Match]:
+        """The photos that would be listed if nothing in them were too small or cut off."""
+        matcher = copy(tools.matcher)
+        matcher.all_in_view = True
+        supposed = by_parts(query, archive, matcher, tools.looks).scores
+        scores = np.where((supposed >= LIKELY) & (ranking.scores < LIKELY), ranking.scores, -1)
+        return matches(self._graph, archive.photos, ranking._replace(scores=scores), page.limit, 0, page.fold)
 
     def _with_own_words(self, ranking: Ranking, text: str, archive: Archive) -> Ranking:
         if not (said := self._catalogue.own_words(text)):
@@ -174,9 +157,10 @@ class Searcher:
         return results
 
 
-def _leftover(query: Query, matcher: Matcher) -> str:
-    """The words that name nothing visible, and so may name an outcome: "danger", "rain"."""
-    return " ".join([*(thing.names[0] for thing in query.things if not matcher.is_detected(thing)), *query.rest])
+def _is_bag_of_words(query: Query, matcher: Matcher) -> bool:
+    """Whether a caption with the same words must mean the same. "A cat chasing a dog" and "no dogs" need not."""
+    has_roles = any(thing.links for thing in query.things) and graph_leads(query, matcher)
+    return not has_roles and not any(map(is_strict, query.things))
 
 
 def _with_evidence(ranking: Ranking, filters: Filters, ids: list[str]) -> Ranking:

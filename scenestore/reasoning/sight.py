@@ -1,6 +1,7 @@
 """What boxes alone say about wearing: who may have a thing on, and whether its place on them can be seen."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from scenestore.features import Floats
 from scenestore.reasoning.things import Things
@@ -12,24 +13,22 @@ PART_OF_PERSON = 0.2
 # the open detector's picture. Labellers see more, so an imported scene has a much lower limit.
 SMALLEST_SEEN, SMALLEST_GIVEN = 0.025, 0.005
 FEWEST_PIXELS = 8
-# A box this near the photo's edge goes on beyond it.
-EDGE = 0.005
-CUT_OFF = 0.25
+# A box this near the photo's edge goes on beyond it, and shows that end with this chance unless the part was found.
+EDGE, CUT_OFF = 0.005, 0.25
 
 
-def in_view(people: Things, sizes: Floats, site: str | None, has_site: Floats) -> Floats:
-    """The chance that each person's ``site`` (top, bottom, or anywhere) is large enough and in the photo.
+def is_large(people: Things, sizes: Floats) -> Floats:
+    """The chance that each is large enough to show what they wear. ``sizes`` are their photos' widths and heights."""
+    boxes, side = people.boxes, np.maximum(*sizes.T)
+    pixels = PART_OF_PERSON * np.maximum(*((boxes[:, 2:] - boxes[:, :2]) * sizes).T)
+    ratios = np.square(np.square(pixels / np.maximum(SMALLEST_SEEN * side, FEWEST_PIXELS)))
+    return np.where(people.sources == Source.SEEN, ratios / (1 + ratios), ~(pixels < SMALLEST_GIVEN * side))
 
-    ``sizes`` are their photos' widths and heights, and ``has_site`` is the chance that that part itself was found.
-    """
-    is_seen = people.sources == Source.SEEN
-    pixels = PART_OF_PERSON * ((people.boxes[:, 2:] - people.boxes[:, :2]) * sizes).max(axis=1, initial=0)
-    least = np.where(is_seen, np.maximum(SMALLEST_SEEN * sizes.max(axis=1, initial=0), FEWEST_PIXELS), 0)
-    large = np.where(
-        is_seen, pixels**4 / (pixels**4 + least**4 + 1e-9), ~(pixels < SMALLEST_GIVEN * sizes.max(axis=1, initial=0))
-    )
-    cut = {"top": people.boxes[:, 1] < EDGE, "bottom": people.boxes[:, 3] > 1 - EDGE}.get(site or "", False)
-    return large * np.where(is_seen & cut, np.maximum(has_site, CUT_OFF), 1)
+
+def is_cut(people: Things, site: str) -> NDArray[np.bool_]:
+    """Whether each detected person goes on beyond the photo's edge at that end."""
+    at_edge = people.boxes[:, 1] < EDGE if site == "top" else people.boxes[:, 3] > 1 - EDGE
+    return at_edge & (people.sources == Source.SEEN)
 
 
 def sits_on(wearers: Floats, things: Floats, site: str | None) -> Floats:

@@ -10,6 +10,7 @@ from scenestore.reasoning.matching import Matcher
 from scenestore.reasoning.query import Query, Wanted, grammar
 from scenestore.scene import LIKELY
 from scenestore.store.readonly import TOKEN
+from scenestore.store.writing import CONTEXT
 
 
 def literal(value: Any) -> str:
@@ -48,19 +49,22 @@ class _Writer:
         self._matcher, self._numbers = matcher, count(1)
 
     def condition(self, wanted: Wanted, owner: str | None, indent: str) -> str:
-        thing = f"thing{next(self._numbers)}"
+        number = next(self._numbers)
+        thing, shows = f"thing{number}", f"shows{number}"
         tests = [f"{thing}.score >= {LIKELY}"]
         if wanted.names or wanted.trait:
             tests.append(f"{thing}.name IN {literal(self._matcher.names(wanted))}")
         if any(one.negated or one.count for one in wanted.everything()):
             tests.append(f"{thing}.origin <> 'inferred'")
+        else:
+            tests.append(f"coalesce({shows}.rule, '') <> '{CONTEXT}'")
         if owner:
             tests.append(self._tie(wanted, *((thing, owner) if wanted.backwards else (owner, thing))))
         tests += [_labelled(thing, "HAS_ATTRIBUTE", name) for name in wanted.attributes]
         tests += [f"NOT {_labelled(thing, 'HAS_ATTRIBUTE', name)}" for name in wanted.not_attributes]
         tests += [self.condition(link, thing, f"{indent}  ") for link in wanted.links if not wanted.trait]
         lines = [
-            f"MATCH (image)-[:SHOWS]->({thing}:Object)",
+            f"MATCH (image)-[{shows}:SHOWS]->({thing}:Object)",
             f"WHERE {tests[0]}",
             *(f"AND {test}" for test in tests[1:]),
         ]
@@ -72,7 +76,7 @@ class _Writer:
         return f"{'NOT ' * wanted.negated}EXISTS {body}"
 
     def _tie(self, link: Wanted, subject: str, target: str) -> str:
-        predicates = literal(self._matcher.predicates(link))
+        predicates = literal(self._matcher.linker.predicates(link))
         pattern = f"({subject})-[edge:RELATES]->({target})"
         ways = [f"EXISTS {{ MATCH {pattern} WHERE edge.predicate IN {predicates} AND edge.score >= {LIKELY} }}"]
         for axis, sign in (grammar()["positions"][name] for name in link.predicates if name in grammar()["positions"]):

@@ -55,6 +55,13 @@ def test_many_near_misses_make_no_match_and_spoil_no_count(store, scene_file):
         assert [match.path for match in store.search(text)] == ["one"]
 
 
+def test_an_imported_predicate_or_place_that_no_model_gives_is_matched_exactly(store, scene_file):
+    ponds = {"swims": (["duck", "pond"], [[0, "swims in", 1]]), "stands": (["duck", "pond"], [[0, "in", 1]])}
+    store.import_scenes(scene_file(**ponds, cooks=(["cat", "kitchen"], [])))
+    assert [match.path for match in store.search("a duck swimming in a pond")] == ["swims"]
+    assert [match.path for match in store.search("a cat in a kitchen")] == ["cooks"]
+
+
 def test_the_cypher_to_copy_finds_the_same_photos(store):
     queries = {text: query for text in ANSWERS if (query := store.search(text).cypher)}
     assert len(queries) >= len(ANSWERS) - 1
