@@ -28,6 +28,8 @@ ENGINE_SETTINGS = {
     "server.httpWorkerThreads": "2",
     # The default does not sync commits.
     "txWalFlush": "1",
+    # Commits wait in the heap until their pages are written. The default lets 512 pile up behind a slow disk.
+    "pageFlushQueue": "2",
     "opencypher.loadCsv.allowFileUrls": "false",
     "opencypher.loadCsv.allowRemoteUrls": "false",
     # The default refuses to sort or group over 500,000 rows, whatever the heap. A budget in bytes still applies.

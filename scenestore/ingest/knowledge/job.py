@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from itertools import compress
 from pathlib import Path
 
@@ -19,7 +19,8 @@ from scenestore.store.connection import Graph, Run
 from scenestore.store.facts import FACTS, Batch, Edge, FactWriter, Weigher
 from scenestore.store.sources import sources
 
-# Neo4j gains nothing from more. The local engine holds every page that a transaction touches in its heap.
+# Larger batches cost Neo4j more in garbage collection than they save.
+# The local engine holds every page that a transaction touches in its heap.
 ROWS_A_BATCH = {"neo4j": 10_000, "local": 5000}
 CHARACTERS_A_BATCH = 5_000_000
 FAILURES_KEPT = 1000
@@ -81,25 +82,27 @@ class Import:
         stored = graph.write_in_turn(lambda run: run(FACTS["start_import"], id=self._id))[0]["line"]
         batches = ((part, Batch(part.edges, self._weigh), self._lines.share) for part in self._parts(stored))
         with ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(next, batches, None)
-            while ready := coming.result():
-                coming = reader.submit(next, batches, None)
+            ready = next(batches, None)
+            while ready:
                 part, batch, share = ready
+                read_on = cache(partial(reader.submit, next, batches, None))
                 added = 0
                 if part.edges:
-                    changed = writer.write(batch, partial(self._advance, stored, part.line))
+                    changed = writer.write(batch, partial(self._advance, stored, part.line, read_on))
                     added, stored = len(set(compress(part.lines, changed.tolist()))), part.line
                 _count(report, part, added)
                 for failure in part.failures:
                     on_failure(failure)
                 progress(report.found, round(report.found / share))
-                error = part.error
+                error, ready = part.error, read_on().result()
         graph.write_in_turn(lambda run: run(FACTS["end_import"], id=self._id))
         if error:
             raise error
 
-    def _advance(self, after: int, line: int, run: Run) -> None:
+    def _advance(self, after: int, line: int, read_on: Callable[[], object], run: Run) -> None:
         run(FACTS["advance_import"], id=self._id, after=after, line=line)
+        # Started any sooner, the reader would hold up the writer, and so leave the engine idle.
+        read_on()
 
     def _parts(self, stored: int) -> Iterator[_Part]:
         """Rows up to the line ``stored`` are counted, but not written again."""
