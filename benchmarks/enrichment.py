@@ -39,15 +39,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--home", type=Path, required=True)
-    parser.add_argument("--photos", type=int, default=40, help="in each turn")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--photos", type=int, default=60, help="in each turn")
+    parser.add_argument("--rounds", type=int, default=2)
     options = parser.parse_args()
     photos = sorted(options.folder.glob("*.jpg"))
     photos = photos[:: max(len(photos) // (options.photos * (options.rounds + 1)), 1)]
     totals = {True: 0.0, False: 0.0}
     with SceneStore(options.home) as store:
         print(f"{sum(source.facts for source in store.knowledge.sources()):,} facts, {store.status()['engine']} engine")
-        ingest_seconds(store, photos[:8], enriched=True)
+        ingest_seconds(store, photos[:: options.rounds + 1][:30], enriched=True)
         for number in range(1, options.rounds + 1):
             for enriched in (number % 2 == 0, number % 2 == 1):
                 seconds = ingest_seconds(store, photos[number :: options.rounds + 1][: options.photos], enriched)

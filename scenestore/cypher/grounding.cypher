@@ -13,8 +13,10 @@ RETURN concept.id AS id;
 
 // name: forms
 UNWIND $ids AS id
-MATCH (:Concept {id: id})<-[:FORM_OF]-(form:Concept)
-RETURN id, form.name AS name;
+MATCH (word:Concept {id: id})<-[:FORM_OF]-(form:Concept)
+// Even "mice" and "children" keep their first letter, and a hub has thousands of other forms.
+WHERE left(form.name, 1) = left(word.name, 1) AND size(form.name) <= size(word.name) + 3
+RETURN DISTINCT id, form.name AS name;
 
 // name: facts
 UNWIND $ids AS id

@@ -50,7 +50,7 @@ class Enricher:
         """Raise if a rule of the user's is broken."""
         for rule in self.rules:
             if not rule.is_shipped:
-                rule.check(graph, reading.list_ids(graph, 0, reading.PAGE), self._parameters)
+                rule.check(graph, reading.list_ids(graph, 0, reading.PAGE), {**self._parameters, "fresh": {}})
 
     def count_behind(self, graph: Graph) -> int:
         return count_behind(graph, self._stamp(state(graph)["facts"]))
@@ -80,27 +80,30 @@ class Enricher:
             self._grounder = stamp, self._new_grounder()
         inferences, runs = Inferences(run, images), Counter[tuple[str, str]]()
         foreign: dict[str, set[str]] = defaultdict(set)
-        # The scenes in which each rule may have something new to say. The earliest rule that has any runs next.
+        # For each rule, the scenes in which it may have something new to say, and the keys of the edges that are why.
         waiting = {rule.name: set(images) for rule in self.rules}
-        ungrounded = set(images)
-        while ungrounded or any(waiting.values()):
-            if ungrounded:
-                found, other_senses = self._grounder[1](run, sorted(ungrounded))
-                foreign |= other_senses
-                ungrounded = set()
-            else:
-                rule = next(rule for rule in self.rules if waiting[rule.name])
-                due, waiting[rule.name] = _within_bound(rule, waiting[rule.name], runs), set()
-                found = rule(run, due, self._parameters) if due else []
-                found = _best([one for one in found if foreign[one.image].isdisjoint(one.because)], rule.keeps)
-            for image, relation, adds_object in {
-                (one.image, one.relation, one.adds_object) for one in inferences.add(found)
-            }:
-                if adds_object:
-                    ungrounded.add(image)
-                for name, reads in self._reads.items():
-                    if reads is None or relation in reads:
-                        waiting[name].add(image)
+        fresh: dict[str, dict[str, bool]] = defaultdict(dict)
+
+        def add(conclusions: list[Conclusion]) -> None:
+            added = inferences.add(conclusions)
+            for name, reads in self._reads.items():
+                news = {key: one.image for key, one in added.items() if reads is None or one.relation in reads}
+                waiting[name].update(news.values())
+                fresh[name] |= dict.fromkeys(news, True)
+            if grown := {one.image for one in added.values() if one.adds_object}:
+                ground(sorted(grown))
+
+        def ground(images: list[str]) -> None:
+            conclusions, other_senses = self._grounder[1](run, images)
+            foreign.update(other_senses)
+            add(conclusions)
+
+        ground(images)
+        # The earliest rule that is waiting runs next.
+        while rule := next((rule for rule in self.rules if waiting[rule.name]), None):
+            due, waiting[rule.name] = _within_bound(rule, waiting[rule.name], runs), set()
+            found = rule(run, due, {**self._parameters, "fresh": fresh.pop(rule.name, {})}) if due else []
+            add(_best([one for one in found if foreign[one.image].isdisjoint(one.because)], rule.keeps))
         run(ENRICH["mark"], images=images, stamp=stamp, change=store["changes"] + 1)
 
     def _stamp(self, facts: int) -> str:

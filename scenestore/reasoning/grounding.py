@@ -60,7 +60,8 @@ class Grounder:
                 scenes[row["image"]].append(row)
         if new := {row["name"] for rows in scenes.values() for row in rows} - self._nodes.keys():
             self._nodes |= self._find(run, sorted(new))
-        conclusions, foreign = [], defaultdict(set)
+        conclusions = []
+        foreign: dict[str, set[str]] = defaultdict(set)
         for image, rows in scenes.items():
             labels = sorted({row["name"] for row in rows})
             meanings = {}

@@ -116,7 +116,9 @@ class Ontology:
 
     def steps(self) -> dict[str, Any]:
         """The axioms that complete a scene, as parameters of the store's rules. Hidden properties are stepped over."""
-        inverses, broader, symmetric = defaultdict(list), defaultdict(list), []
+        inverses: dict[str, list[str]] = defaultdict(list)
+        broader: dict[str, list[str]] = defaultdict(list)
+        symmetric = []
         for name in self.predicates:
             found = [Role(name)]
             for role in found:

@@ -29,6 +29,7 @@ BROADER_ODDS, UNSPOKEN_ODDS, BROADER_LOOK = -2.5, -1.0, 0.8
 PLAIN_PEOPLE = {"man", "woman", "child", "boy", "girl"}
 OVERLOOKED_ODDS, OVERLOOKED_LOOK = -5.5, 0.8
 UNNAMED = -1
+_ARRAYS = ("rows", "photos", "boxes", "sources", "chances")
 
 
 @dataclass(frozen=True)
@@ -49,16 +50,17 @@ class Things:
 
     def where(self, kept: NDArray[np.bool_]) -> "Things":
         places = np.flatnonzero(kept)
-        arrays = (array[places] for array in (self.rows, self.photos, self.boxes, self.sources, self.chances))
-        return Things(*arrays, lambda place: self.tell(places[place]))  # type: ignore[call-arg, arg-type]
+        arrays = {name: getattr(self, name).take(places, axis=0) for name in _ARRAYS}
+        return Things(**arrays, tell=lambda place: self.tell(places[place]))
 
     def given(self, chances: Floats, why: Callable[[int], Claim]) -> "Things":
         """The same things, which must also meet a condition that has these chances."""
         return replace(self, chances=self.chances * chances, tell=lambda place: self.tell(place) & why(place))
 
     def __add__(self, other: "Things") -> "Things":
-        names = ("rows", "photos", "boxes", "sources", "chances")
-        arrays = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in names}
+        if not len(other):
+            return self
+        arrays = {name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _ARRAYS}
         return Things(**arrays, tell=lambda at: self.tell(at) if at < len(self) else other.tell(at - len(self)))
 
 

@@ -93,7 +93,8 @@ class Columns:
 
     def take(self, photos: NDArray[np.intp]) -> Self:
         """Only these photos, in this order."""
-        tables, moved = {}, {}
+        tables: dict[str, Table] = {}
+        moved: Table = {}
         for name, pointers in POINTERS.items():
             table = self[name] | {column: moved[target][self[name][column]] for column, target in pointers.items()}
             rows = np.flatnonzero(table[next(iter(pointers))] >= 0) if pointers else photos

@@ -64,6 +64,7 @@ class SearchIndex:
 
     def _catch_up(self, store: Row) -> Archive:
         path = self._folder / f"{store['uid']}.scenes"
+        known: Columns | None
         if self._latest and self._latest[0]["uid"] == store["uid"]:
             after, known = self._latest[0]["changes"], self._latest[1].columns
         else:

@@ -11,6 +11,7 @@ from scenestore.store.rules import Conclusion
 from scenestore.store.writing import WRITE
 
 ENRICH = statements("enrich")
+STORED = Conclusion._fields[:-1]
 
 
 class Inferences:
@@ -21,9 +22,9 @@ class Inferences:
         self._stated = {row["key"]: row["score"] for row in run(ENRICH["relations"], images=images)}
         self._scores: dict[str, float] = {}
 
-    def add(self, conclusions: Iterable[Conclusion]) -> list[Conclusion]:
-        """Store and return those that are new, or better than an earlier way to the same edge."""
-        tables, added = defaultdict(list), []
+    def add(self, conclusions: Iterable[Conclusion]) -> dict[str, Conclusion]:
+        """Store those that are new, or better than an earlier way to the same edge, and return them by key."""
+        tables, added = defaultdict(list), {}
         for one in sorted(conclusions, key=lambda one: (-one.score, one.because)):
             if not (key := self._key(one)):
                 continue
@@ -32,9 +33,9 @@ class Inferences:
                 self._scores[key] = one.score
                 subject = "Image" if one.subject == one.image else "Object"
                 tables[_statement(one) if known is None else ENRICH["improve"], subject].append(
-                    {"key": key, **one._asdict()}
+                    {"key": key, **dict(zip(STORED, one, strict=False))}
                 )
-                added.append(one)
+                added[key] = one
         for (statement, subject), rows in tables.items():
             self._run(statement.replace(":SUBJECT", f":{subject}"), rows=rows)
         return added

@@ -3,7 +3,7 @@
 // Reads: means, is a
 UNWIND $images AS id
 MATCH (:Image {id: id})-[:SHOWS]->(:Object)-[link:IMPLIES]->(kind:Concept)
-WHERE link.relation IN ['means', 'is a']
+WHERE $fresh[link.key] = true
 WITH kind, collect(link) AS links
 MATCH (kind)-[fact:IS_A]->(broader:Concept)
 WHERE fact.weight >= $plausible AND broader.id <> '/c/en/thing' AND broader.name <> kind.name
