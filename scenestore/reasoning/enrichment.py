@@ -11,6 +11,7 @@ from scenestore.reasoning.ontology import Ontology
 from scenestore.reasoning.senses import SENSES, Senses
 from scenestore.store import reading
 from scenestore.store.connection import Graph, Run
+from scenestore.store.facts import write_and_make_way
 from scenestore.store.inferences import ENRICH, Inferences, count_behind, ids_behind
 from scenestore.store.rules import Conclusion, Rule
 from scenestore.store.schema import STORE, state
@@ -67,7 +68,7 @@ class Enricher:
 
         total, done = self.count_behind(graph), 0
         for images in ids_behind(graph, self._stamp(state(graph)["facts"])) if total else ():
-            graph.write_in_turn(partial(again, images=images))
+            write_and_make_way(graph, partial(again, images=images))
             done += len(images)
             progress(done, total)
         return done

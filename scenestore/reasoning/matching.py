@@ -10,7 +10,7 @@ from scenestore.features import Floats
 from scenestore.reasoning.chances import Places, any_of, best_of, how_many, ranks
 from scenestore.reasoning.evidence import Claim, Fact, Meaning
 from scenestore.reasoning.language import Language
-from scenestore.reasoning.query import Wanted
+from scenestore.reasoning.query import Wanted, grammar
 from scenestore.reasoning.things import UNNAMED, Finder, Things
 from scenestore.reasoning.ties import Linker
 from scenestore.scene import LIKELY
@@ -23,7 +23,7 @@ from scenestore.vocabulary import attribute_spellings, attribute_table, concept_
 MISSING_DETAIL, MISSING_GIVEN, RULED_OUT = 0.1, 0.001, 0.0001
 
 # From a trait and kinds to the names of the things that have it.
-Traits = Callable[[str, Sequence[str]], Mapping[str, Meaning]]
+Traits = Callable[[str, tuple[str, ...]], Mapping[str, Meaning]]
 
 
 class Part(NamedTuple):
@@ -65,7 +65,9 @@ class Matcher:
             claims = [things.tell(place) for place in _deciding(wanted, places, things.chances[places])]
             return _worded(wanted, claims, f"{wanted} found")
 
-        return Part(_amount(wanted, things.photos, things.chances, self._size), tell)
+        # Regions overlap, so several of them are no better evidence than the best.
+        apart = not (things.rows == UNNAMED).any()
+        return Part(_amount(wanted, things.photos, things.chances, self._size, apart), tell)
 
     def is_detected(self, wanted: Wanted) -> bool:
         """Whether detected objects can have any of its names, or it has none."""
@@ -93,7 +95,7 @@ class Matcher:
         """The objects that may be the wanted thing, with all that is asked of it."""
         if not wanted.trait:
             return self._detailed(wanted, self._named(wanted))
-        known = self._detailed(replace(wanted, links=[]), self._finder.named(self._traits(wanted.trait, wanted.names)))
+        known = self._detailed(replace(wanted, links=[]), self._finder.named(self._having(wanted)))
         if not wanted.links:
             return known
         # Either reading will do, and each object is listed once.
@@ -111,13 +113,17 @@ class Matcher:
             things = things.where(things.sources != Source.BY_RULE)
         return things
 
+    def _having(self, wanted: Wanted) -> Mapping[str, Meaning]:
+        first, _, others = wanted.trait.partition(" ")
+        return self._traits(others if first in grammar()["relatives"] else wanted.trait, tuple(wanted.names))
+
     def knows(self, wanted: Wanted) -> bool:
         """Whether the knowledge is sure of any word that has the wanted trait."""
-        return any(meaning.chance >= LIKELY for meaning in self._traits(wanted.trait, wanted.names).values())
+        return any(meaning.chance >= LIKELY for meaning in self._having(wanted).values())
 
     def names(self, wanted: Wanted) -> list[str]:
         """The stored names that are likely to be the wanted thing."""
-        meanings = self._traits(wanted.trait, wanted.names) if wanted.trait else self._finder.meanings(wanted.names)
+        meanings = self._having(wanted) if wanted.trait else self._finder.meanings(wanted.names)
         stored = self._columns.word_places
         return [
             name for name, one in meanings.items() if one.chance >= LIKELY and (name in stored or name in wanted.names)
@@ -160,8 +166,10 @@ class Matcher:
         others = self.things(link)
         ties = self.linker.ties(things, others, link)
         chances = ties.chances * others.chances[ties.others]
-        found = _amount(link, ties.ones, chances, len(things))
-        in_view = self.linker.in_view(things, link) if link.negated and not self.all_in_view else np.ones(len(things))
+        found = _amount(link, ties.ones, chances, len(things), apart=False)
+        in_view = self.linker.in_view(things, link) if link.negated else np.ones(len(things), np.float32)
+        if self.all_in_view:
+            in_view = np.where(in_view < LIKELY, 1, in_view)
         missed = np.full(len(things), RULED_OUT, np.float32)
         if not (link.negated or link.count):
             nearby = np.maximum(best_of(others.photos, others.chances, self._size), self._finder.overlooked(link.names))
@@ -189,11 +197,11 @@ def _missing(things: Things) -> Floats:
     return np.where(things.sources == Source.SEEN, np.float32(MISSING_DETAIL), np.float32(MISSING_GIVEN))
 
 
-def _amount(wanted: Wanted, groups: Places, chances: Floats, size: int) -> Floats:
+def _amount(wanted: Wanted, groups: Places, chances: Floats, size: int, apart: bool) -> Floats:
     """Each group's chance of having as many as are wanted: one or more, a count, or none."""
     if wanted.count:
         found = how_many(groups[chances > MISSING_GIVEN], chances[chances > MISSING_GIVEN], size, *wanted.count)
-    elif wanted.predicates or wanted.links or wanted.attributes or wanted.not_attributes or wanted.trait:
+    elif not apart or wanted.links or wanted.attributes or wanted.not_attributes or wanted.trait:
         # Many near misses make no match.
         found = best_of(groups, chances, size)
     else:

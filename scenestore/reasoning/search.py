@@ -146,10 +146,7 @@ class Searcher:
         language = self._language()
         looks = Looks(self._graph, archive.photos, language.vocabulary, self._texts)
         finder = Finder(archive, language.vocabulary, self._kinds, looks)
-        traits = cache(self._walker(language).things)
-        return _Tools(
-            Matcher(archive, language, finder, lambda trait, kinds: traits(trait, tuple(kinds))), finder, looks
-        )
+        return _Tools(Matcher(archive, language, finder, cache(self._walker(language).things)), finder, looks)
 
     def _results(self, archive: Archive, ranking: Ranking, page: Page, reading: str, cypher: str = "") -> Results:
         results = Results(matches(self._graph, archive.photos, ranking, *page))

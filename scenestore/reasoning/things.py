@@ -128,7 +128,9 @@ class Finder:
             text = f"{name} ({'inferred, ' * bool(sources[place] == Source.BY_RULE)}{found.score:.2f})"
             facts = meanings[name].facts
             # Kinds go without saying, but a trait is the reason.
-            traits = [f"({fact.relation} {fact.object})" for fact in facts if fact.relation != "is a"]
+            traits = [
+                f"({fact.relation.removesuffix(' a')} {fact.object})" for fact in facts if fact.relation != "is a"
+            ]
             return Claim(" ".join([text, *traits]), (found,), facts)
 
         return Things(rows, photos, boxes, sources, chances, tell)
