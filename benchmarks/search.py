@@ -76,6 +76,7 @@ def generate(settings: Settings, start: int, stop: int) -> Iterator[Record]:
     shares[names.index("person")] += PERSON_SHARE
     vectors = PhotoTextEncoder(settings)(list(map(photo_prompt, phrases.values())))
     nothing, often = np.empty((0, 4), np.float32), np.array(list(PREDICATES.values())) / 100
+    regions = np.empty((0, 514), np.float32)
     for number in range(start, stop):
         chance = np.random.default_rng(number)
         words = chance.choice(len(names), 2 + chance.poisson(10), p=shares)
@@ -95,7 +96,7 @@ def generate(settings: Settings, start: int, stop: int) -> Iterator[Record]:
         photo = (
             0.05 * vectors[words[:3]].sum(axis=0) + chance.standard_normal(vectors.shape[1]) / vectors.shape[1] ** 0.5
         )
-        features = Features(photo / np.linalg.norm(photo), [], nothing, np.empty(0), nothing, nothing, nothing, nothing)
+        features = Features(photo / np.linalg.norm(photo), [], nothing, np.empty(0), nothing, regions, nothing, nothing)
         id = hashlib.sha256(str(number).encode()).hexdigest()[:32]
         taken = datetime(2010, 1, 1) + timedelta(days=int(chance.integers(5000)))
         scene = Scene(
@@ -105,6 +106,7 @@ def generate(settings: Settings, start: int, stop: int) -> Iterator[Record]:
 
 
 def stock_search(settings: Settings) -> Callable[[str, np.ndarray], np.ndarray]:
+    transformers.logging.set_verbosity_error()
     name, revision = settings.photo_model.split("@")
     model = transformers.SiglipTextModel.from_pretrained(name, revision=revision).eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)

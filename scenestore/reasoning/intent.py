@@ -20,9 +20,9 @@ def settle(query: Query, walker: Walker, matcher: Matcher) -> tuple[Query, list[
             return replace(query, things=[*filter(matcher.is_detected, query.things)], goal=goal, rest=[]), found
         if query.goal and not query.things:
             query = replace(query, things=[Wanted([], trait=query.goal)], goal="")
-    unknown = [thing for thing in query.things if thing.trait and not thing.links and not matcher.knows(thing)]
+    unknown = [thing for thing in query.things if thing.trait and not matcher.knows(thing)]
     things = [replace(thing, trait="") if thing in unknown else thing for thing in query.things]
-    rest = query.rest + split_words(" ".join([query.goal, *(thing.trait for thing in unknown)]))
+    rest = query.rest + split_words(" ".join([query.goal, *(thing.trait for thing in unknown if not thing.links)]))
     return replace(query, things=[thing for thing in things if thing != Wanted([])], rest=rest, goal=""), []
 
 

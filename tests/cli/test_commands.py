@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import typer
 from PIL import Image
+from typer.testing import CliRunner
 
 from scenestore.cli import app
 
@@ -49,7 +50,7 @@ def test_import_search_show_and_export(run, scene_file, tmp_path):
 def test_printed_cypher_runs_and_a_graph_can_be_the_question(run, store, scene_file, tmp_path):
     store.import_scenes(scene_file(**SCENES))
     assert [row["path"] for row in run("cypher", run("search", "a brown horse", "--cypher"), "--json")] == ["ride"]
-    assert len(run("cypher", run("cookbook", "any-kind-of"), "--json")) == 3
+    assert len(run("cypher", CliRunner().invoke(app, ["cookbook", "any-kind-of"]).stdout, "--json")) == 3
     (tmp_path / "wanted.json").write_text('\ufeff{"objects": [{"name": "horse"}]}\r\n')
     assert run("search", "--graph", tmp_path / "wanted.json", "--json")["results"][0]["path"] == "ride"
     assert "TEXT or --graph" in run("search", status=2)
