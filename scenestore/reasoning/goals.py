@@ -28,7 +28,9 @@ def by_situations(
 
     @cache
     def named(word: str) -> Things:
-        return finder.named(finder.meanings([word]))
+        # Situations need dozens of words, and a walk in the graph for each would take longer than all the rest.
+        is_asked = any(thing.names == [word] for thing in query.things)
+        return finder.named(finder.meanings([word]) if is_asked else finder.listed_kinds(word))
 
     scores, best = situations.judge(
         found, archive.photos, lambda word: best_of(named(word).photos, named(word).chances, size), embed

@@ -105,6 +105,10 @@ class Finder:
             word: Meaning(1) for word in typed if word not in self._vocabulary.words and lemmas(word) in spellings
         } | found
 
+    def listed_kinds(self, name: str) -> dict[str, Meaning]:
+        """A word and its narrower ones by the vocabulary alone, without the facts that say so."""
+        return dict.fromkeys(self._vocabulary.kinds(name), Meaning(1))
+
     def _synonyms(self, name: str) -> list[str]:
         return word.synonyms if (word := self._vocabulary.words.get(name)) else []
 
