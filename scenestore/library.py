@@ -212,6 +212,7 @@ class SceneStore:
         given = [words] if isinstance(words, str) else words
         facts = [fact for word in given for fact in predict.predict(self._graph, concepts, word, limit)]
         if keep and facts:
+            self._take_up_changes()
             predict.keep(self._graph, facts)
             self.enrich()
         return facts

@@ -149,7 +149,7 @@ class Scene(Description):
                     **{key: line[key] for key in ("id", "taken_at", "latitude", "longitude") if key in line},
                     # Data sets use these names for other things too.
                     **{key: line[key] for key, kind in _OWN_TEXT.items() if isinstance(line.get(key), kind)},
-                    "objects": [_object_from_line(thing) for thing in _given(line["objects"])],
+                    "objects": [_object_from_line(thing) for thing in _given(list(line["objects"]))],
                     "relations": [_relation_from_line(*relation) for relation in line.get("relations", ())],
                     "depicts": [{**label, "origin": "imported"} for label in line.get("depicts", ())],
                 }

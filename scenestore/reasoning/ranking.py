@@ -24,7 +24,6 @@ FIT, FIT_SHARPNESS = 0.1, 100
 UNCHECKED_WORD, MOST_UNCHECKED = 0.6, 10
 # When the graph leads, the vector moves a match's log odds by this share of its own, and by no more than the limit.
 VECTOR_SHARE, VECTOR_LIMIT = 0.3, 1.5
-GRAPH_VOTE = 1.0
 # When the vector leads, a thing that the graph lacks costs this share of its log chance, down to this chance.
 GRAPH_SHARE, LEAST_CHANCE = 0.15, 0.02
 # A search of more parts than this is a description: a detected graph seldom has all of them.
@@ -112,12 +111,13 @@ def by_parts(query: Query, archive: Archive, matcher: Matcher, looks: Looks) -> 
     fit = FIT_SHARPNESS * (looks.of_text(query.text) - FIT)
     nudged = sigmoid(logit(ranking.scores) + VECTOR_LIMIT * np.tanh(VECTOR_SHARE * fit / VECTOR_LIMIT))
     # A photo that fits the words very well needs less from its graph, which misses many a relation.
-    outvoted = sigmoid(fit + GRAPH_VOTE * np.log(ranking.scores.clip(1e-9)))
-    scores = np.where(is_exact, ranking.scores, np.maximum(nudged, outvoted))
-    return Ranking(
-        scores,
-        lambda at: [*[_likeness(fit[at])] * bool(scores[at] > nudged[at] and not is_exact[at]), *ranking.reasons(at)],
-    )
+    outvoted = sigmoid(fit + np.log(ranking.scores.clip(1e-9)))
+    is_outvoted = (outvoted > nudged) & ~is_exact
+
+    def reasons(photo: int) -> list[Claim]:
+        return [_likeness(fit[photo]), *ranking.reasons(photo)] if is_outvoted[photo] else ranking.reasons(photo)
+
+    return Ranking(np.where(is_exact, ranking.scores, np.maximum(nudged, outvoted)), reasons)
 
 
 def _likeness(fit: Floats) -> Claim:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_logits
 
@@ -58,7 +59,8 @@ def train_context(
     data = _digest(labels.shown, labels.sources, truths.shown, *real, graph.vectors, graph.features)
     settings = {"epochs": epochs, "seed": seed, "sources": labels.source_names, "data": data}
 
-    with torch.random.fork_rng(devices=[]):
+    # Several threads add up the gradients of a gather in no fixed order, and equal runs should give equal files.
+    with torch.random.fork_rng(devices=[]), threadpool_limits(1):
         torch.manual_seed(seed)
         network = ContextNetwork(graph.vectors.size(1), WIDTH, counted.words, len(counted.pairs), DROPOUT)
         _, network.rates, network.complete, network.pairs, network.strengths = counted

@@ -169,7 +169,7 @@ def test_a_rule_that_never_settles_is_stopped(store, scene_file, add_rule, caplo
     assert "mine had not settled" in caplog.text
 
 
-def test_a_broken_rule_is_named_with_its_line_and_changes_nothing(store, scene_file, add_rule):
+def test_a_broken_rule_is_named_with_its_line_and_changes_nothing(store, scene_file, add_rule, tmp_path):
     store.import_scenes(scene_file(one=(["dog"], [])))
     before = edges(store)
     broken = {
@@ -188,6 +188,10 @@ def test_a_broken_rule_is_named_with_its_line_and_changes_nothing(store, scene_f
         for change in (store.refresh, lambda: store.import_scenes(scene_file(two=(["cat"], [])))):
             with pytest.raises(RuleError, match=rf"mine\.cypher, line {line}: .*{cause}"):
                 change()
+    (tmp_path / "facts.csv").write_text("dog,can,howl\n")
+    with pytest.raises(RuleError):
+        store.knowledge.import_file(tmp_path / "facts.csv")
+    assert {source.name for source in store.knowledge.sources()} == {"starter", "vocabulary"}
     assert edges(store) == before
     assert [match.path for match in store.search("a dog")] == ["one"]
 

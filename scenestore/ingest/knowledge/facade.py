@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,6 @@ from scenestore.ingest.knowledge.edges import Options
 from scenestore.ingest.knowledge.job import Import, ImportReport
 from scenestore.ingest.knowledge.lines import Failure, Lines
 from scenestore.paths import to_text
-from scenestore.reasoning.concepts import Concepts
 from scenestore.reasoning.language import Language
 from scenestore.settings import Settings
 from scenestore.store.connection import Graph
@@ -61,6 +60,7 @@ class Knowledge:
         ``error``, and the others go on.
         """
         options = Options(name, _texts(sources), _texts(relations), trust)
+        self._check_rules()
         reports = []
         for path in (Path(file).expanduser() for file in files):
             report = ImportReport(to_text(path))
@@ -100,17 +100,18 @@ class Knowledge:
         counts = {known.name: known.facts for known in self.sources()}
         if source not in counts:
             raise InputError(f"The store has no source {source}. Its sources are: {', '.join(counts)}.")
+        self._check_rules()
         in_scenes = remove_source(self._graph, source, lambda done: progress("Removing", done, counts[source]))
         self._after_change(partial(progress, "Enriching scenes"))
         drop_unused_concepts(self._graph, in_scenes)
         return counts[source]
 
-    @cached_property
-    def _concepts(self) -> Concepts:
-        return Concepts(self._settings)
+    def _check_rules(self) -> None:
+        """With a broken rule, the scenes could not follow the change."""
+        self._language().enricher.check(self._graph)
 
     def _weigh(self, heads: Sequence[str], relations: Sequence[str], tails: Sequence[str]) -> NDArray[np.float32]:
-        return self._concepts.weigh(heads, relations, tails)
+        return self._language().concepts.weigh(heads, relations, tails)
 
 
 def _texts(given: Iterable[str]) -> tuple[str, ...]:
