@@ -120,9 +120,12 @@ class Vocabulary:
             self._ancestors[name] = tuple(found[1:])
         return self._ancestors[name]
 
+    def synonyms(self, name: str) -> list[str]:
+        return self.words[name].synonyms if name in self.words else []
+
     def is_a(self, name: str) -> list[str]:
         """A word's synonyms, then its ancestors."""
-        return [*(self.words[name].synonyms if name in self.words else ()), *self.ancestors(name)]
+        return [*self.synonyms(name), *self.ancestors(name)]
 
     def kinds(self, name: str) -> list[str]:
         """A word and every narrower one."""

@@ -8,6 +8,7 @@ import numpy as np
 from scenestore.boxes import areas, insides, overlaps, survivors
 from scenestore.features import Features, Floats, region_logits
 from scenestore.ingest.lexicon import Lexicon
+from scenestore.reasoning.chances import sigmoid
 
 # Fainter objects are not stored. The common classes' scores are calibrated well enough to rank by far down.
 FAINTEST, FAINTEST_COMMON = 0.2, 0.03
@@ -148,7 +149,7 @@ class Namer:
 
     def _calibrated(self, detector: str, clues: Floats) -> Floats:
         first, first_bias, second, second_bias = (self._weights[f"{detector}.{part}"] for part in range(4))
-        return 1 / (1 + np.exp(-(np.tanh(clues @ first + first_bias) @ second + second_bias)))
+        return sigmoid(np.tanh(clues @ first + first_bias) @ second + second_bias)
 
     def _clashes(self, words: np.ndarray, boxes: Floats, is_common: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which pairs of candidates are one thing under names that agree, and which under names that may not."""

@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 
 from scenestore.errors import InputError, ModelError
 from scenestore.features import Floats
+from scenestore.reasoning.chances import sigmoid
 from scenestore.reasoning.offence import ANYONE, DELICATE, OFFENSIVE, Offence
 from scenestore.reasoning.word_table import WordTable, find_words
 from scenestore.settings import Settings
@@ -176,7 +177,7 @@ class Concepts:
         self, words: list[list[str]], marks: NDArray[np.uint8], heads: Indices, relation: str, tails: Indices
     ) -> Floats:
         signs = self.signs(self._project(self._table.pool(words)), heads, relation, tails)
-        chances = 1 / (1 + np.exp(-(signs @ SLOPES + OFFSETS[relation])))
+        chances = sigmoid(signs @ SLOPES + OFFSETS[relation])
         delicate = marks[heads] | (marks[tails] & (DELICATE if relation in ACTIONS else DELICATE | ANYONE))
         is_trusted = signs[:, 0] > SAME
         return np.where((delicate == 0) | is_trusted, chances, chances.clip(max=CAPPED))

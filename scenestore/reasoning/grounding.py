@@ -107,7 +107,7 @@ class Grounder:
         found = {}
         for label in labels:
             nodes = found[label] = Nodes([id for id in ids[label] if id in present or id == concept_id(label)])
-            for word in dict.fromkeys(map(concept_id, [label, lemmas(label), *self._synonyms(label)])):
+            for word in dict.fromkeys(map(concept_id, [label, lemmas(label), *self._vocabulary.synonyms(label)])):
                 for prefix in (f"{word}/n/", f"wn:{word.removeprefix('/c/en/')}.n."):
                     nodes.tagged += sorted(row["id"] for row in run(GROUNDING["tagged"], prefix=prefix))
             is_homonym = lemmas(label) in homonyms()
@@ -115,9 +115,6 @@ class Grounder:
                 facts = run(GROUNDING["facts"], ids=nodes.tagged + nodes.plain * is_homonym, ignored=ABOUT_SPELLING)
                 self._read_senses(label, nodes, facts)
         return found
-
-    def _synonyms(self, label: str) -> list[str]:
-        return word.synonyms if (word := self._vocabulary.words.get(label)) else []
 
     def _forms(self, label: str, listed: list[str]) -> list[str]:
         """The label, singular and plural. A one-word synonym is left out, since "bat" is no baseball bat alone."""
@@ -129,7 +126,9 @@ class Grounder:
             # "Glasses" are not more than one glass, and "watching" is no watch.
             if lemmas(form) == lemmas(label) and vocabulary.find(form) == vocabulary.find(label)
         ]
-        return list(dict.fromkeys([label, *sorted(inflected), *(one for one in self._synonyms(label) if " " in one)]))
+        return list(
+            dict.fromkeys([label, *sorted(inflected), *(one for one in self._vocabulary.synonyms(label) if " " in one)])
+        )
 
     def _read_senses(self, label: str, nodes: Nodes, facts: list[Row]) -> None:
         named = {id: id.partition("/n/")[2].split("/")[1:2] for id in nodes.tagged}

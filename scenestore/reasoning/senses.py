@@ -36,9 +36,10 @@ class Senses:
 
     def other(self, word: str, beside: Collection[str]) -> str | None:
         """The kind of thing that a word means beside these labels, if that is not its usual sense."""
-        word = lemmas(word)
+        if (word := lemmas(word)) not in homonyms():
+            return None
         others = {self._vocabulary.find(label) or label for label in beside if lemmas(label) != word}
-        if word not in homonyms() or not others:
+        if not others:
             return None
         # A man speaks for the cue "person".
         others |= {kind for label in others for kind in self._vocabulary.ancestors(label)[:1]}

@@ -98,7 +98,7 @@ class Finder:
         for name in names:
             found = self._kinds.of(name, self._archive.facts) | found
         # Imported labels that the vocabulary lacks are stored as they were typed, and a homonym by its own spelling.
-        spellings = {lemmas(text) for name in names for text in (name, *self._synonyms(name))}
+        spellings = {lemmas(text) for name in names for text in (name, *self._vocabulary.synonyms(name))}
         starts = tuple(spelling[:2] for spelling in spellings)
         typed = (word for word in self._archive.columns.words if word.startswith(starts))
         return {
@@ -108,9 +108,6 @@ class Finder:
     def listed_kinds(self, name: str) -> dict[str, Meaning]:
         """A word and its narrower ones by the vocabulary alone, without the facts that say so."""
         return dict.fromkeys(self._vocabulary.kinds(name), Meaning(1))
-
-    def _synonyms(self, name: str) -> list[str]:
-        return word.synonyms if (word := self._vocabulary.words.get(name)) else []
 
     def named(self, meanings: Mapping[str, Meaning], asked: Sequence[str] = ()) -> Things:
         columns, objects = self._archive.columns, self._objects

@@ -31,9 +31,7 @@ def ensure_concepts(run: Run, names: Iterable[str]) -> None:
 
 def install_knowledge(graph: Graph, vocabulary: Vocabulary) -> None:
     """Replace the starter facts and the vocabulary's ``IS_A`` edges, unless the store has these already."""
-    hierarchy = [
-        Fact(name, "IS_A", parent, "vocabulary") for name, word in vocabulary.words.items() for parent in word.parents
-    ]
+    hierarchy = hierarchy_facts(vocabulary)
     digests = [hashlib.sha256(data).hexdigest()[:16] for data in (STARTER.read_bytes(), repr(hierarchy).encode())]
     version = " ".join(digests)
 
@@ -62,6 +60,12 @@ def _replace(run: Run, writer: FactWriter, source: str, facts: Iterable[Fact]) -
     batch = Batch(edges)
     writer.add(run, batch)
     run(FACTS["drop_unused_concepts"], ids=list(ends - batch.names.keys()))
+
+
+def hierarchy_facts(vocabulary: Vocabulary) -> list[Fact]:
+    return [
+        Fact(name, "IS_A", parent, "vocabulary") for name, word in vocabulary.words.items() for parent in word.parents
+    ]
 
 
 def starter_facts() -> Iterator[Fact]:

@@ -15,6 +15,7 @@ from scenestore.reasoning.networks.concepts import ConceptNetwork
 from scenestore.reasoning.networks.relations import Embed
 from scenestore.training.checkpoints import Checkpoint, check_run
 from scenestore.training.concept_examples import GROUP, Batch, ConceptExamples, judged
+from scenestore.training.descent import descend
 from scenestore.training.metrics import Triple
 from scenestore.training.word_table import build_table
 from scenestore.vocabulary import shipped
@@ -90,10 +91,7 @@ def train_concepts(
                 progress = (epoch + share) / epochs
                 optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(0.1 + progress / WARM_UP, 1 - progress)
                 loss = _loss(network, batch, names, predicates)
-                optimiser.zero_grad()
-                loss.backward()
-                optimiser.step()
-                losses.append(loss.item())
+                losses.append(descend(optimiser, loss))
             checkpoint.keep(epoch + 1)
             report(f"epoch {epoch + 1} of {epochs}: loss {np.mean(losses):.3f}")
 

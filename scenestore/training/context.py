@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_logits
 
 from scenestore.reasoning.networks.context import EVIDENCE, ContextNetwork, Search, evidence, is_open
@@ -18,6 +18,7 @@ from scenestore.scene import Scene
 from scenestore.training.calibration import minimise as minimise
 from scenestore.training.checkpoints import Checkpoint, check_run
 from scenestore.training.context_examples import Labels, Photo, Simulator
+from scenestore.training.descent import descend
 from scenestore.vocabulary import Vocabulary
 
 # Chosen to train in minutes on one core, and not tuned.
@@ -79,11 +80,7 @@ def train_context(
                 search = network(graph, network.meanings(graph), clues)
                 loss = _word_loss(search, shown, used, usual[labels.sources[rows]])
                 loss = (loss + IMPORTANCE_WEIGHT * _importance_loss(search, graph, clues, shown & used)) / len(rows)
-                optimiser.zero_grad()
-                loss.backward()
-                nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
-                optimiser.step()
-                losses.append(loss.item())
+                losses.append(descend(optimiser, loss, clip=(network, 5.0)))
             checkpoint.keep(epoch + 1)
             report(f"epoch {epoch + 1} of {epochs}: loss {np.mean(losses):.3f}")
 

@@ -18,6 +18,7 @@ from scenestore.reasoning.networks.parser import ParserNetwork
 from scenestore.reasoning.ontology import Ontology
 from scenestore.reasoning.parsing.tagger import Mark, Marker, Tag
 from scenestore.training.checkpoints import Checkpoint, check_run
+from scenestore.training.descent import descend
 from scenestore.training.parser_phrases import read_records, tag_record
 from scenestore.training.parser_sentences import Tagged, generate
 from scenestore.vocabulary import Vocabulary
@@ -82,10 +83,7 @@ def train_parser(
             inputs, known, tags = (part[rows] for part in group)
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - (epoch + step / len(batches)) / epochs)
             logits = network(inputs.float(), known)
-            optimiser.zero_grad()
-            (cross_entropy(logits.transpose(1, 2), tags, reduction="sum") / BATCH).backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
-            optimiser.step()
+            descend(optimiser, cross_entropy(logits.transpose(1, 2), tags, reduction="sum") / BATCH, clip=(network, 1))
             right += int((logits.argmax(-1) == tags).all(-1).sum())
         checkpoint.keep(epoch + 1)
         report(f"epoch {epoch + 1} of {epochs}: {right / sentences:.1%} of the sentences tagged right")

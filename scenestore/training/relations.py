@@ -20,6 +20,7 @@ from scenestore.reasoning.networks.relations import (
 )
 from scenestore.reasoning.ontology import Ontology
 from scenestore.training.checkpoints import Checkpoint, check_run
+from scenestore.training.descent import descend
 from scenestore.training.examples import Examples, sourced_scenes
 from scenestore.vocabulary import Vocabulary, shipped
 
@@ -120,11 +121,7 @@ def train_relations(
                 for group in optimiser.param_groups:
                     group["lr"] = LEARNING_RATE * min(0.1 + progress / WARM_UP, 1 - progress)
                 loss = objective(graph)
-                optimiser.zero_grad()
-                loss.backward()
-                nn.utils.clip_grad_norm_(objective.parameters(), 1.0, foreach=True)
-                optimiser.step()
-                losses.append(loss.item())
+                losses.append(descend(optimiser, loss, clip=(objective, 1.0)))
             checkpoint.keep(epoch + 1)
             report(f"epoch {epoch + 1} of {epochs}: loss {np.mean(losses):.3f}")
 

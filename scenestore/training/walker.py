@@ -16,6 +16,7 @@ from scenestore.reasoning.networks.walker import FEATURES, RELATIONS, SMALL_WORD
 from scenestore.reasoning.networks.weights import SavedNetwork
 from scenestore.scene import LIKELY
 from scenestore.training.checkpoints import Checkpoint, check_run
+from scenestore.training.descent import descend
 from scenestore.training.walker_examples import Example, examples, lessons, questions
 
 EPOCHS, BATCH, WIDTH = 16, 64, 48
@@ -75,10 +76,7 @@ def train_walker(
         total = 0.0
         for batch in torch.randperm(len(found)).split(BATCH):
             loss = _losses(network(*(field[batch] for field in inputs)), [found[place] for place in batch]).mean()
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
-            total += loss.item() * len(batch)
+            total += descend(optimiser, loss) * len(batch)
         checkpoint.keep(epoch + 1)
         report(f"epoch {epoch + 1} of {epochs}: loss {total / len(found):.3f}")
     network.save(output, training)

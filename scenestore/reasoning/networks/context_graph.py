@@ -10,7 +10,7 @@ from torch import Tensor
 
 from scenestore.reasoning.networks.relations import Embed
 from scenestore.scene import Scene
-from scenestore.store.knowledge import Fact, starter_facts
+from scenestore.store.knowledge import Fact, hierarchy_facts, starter_facts
 from scenestore.vocabulary import Vocabulary, concept_id, plain, shipped
 
 RELATIONS = ("AT_LOCATION", "HAS_A", "PART_OF", "IS_A", "USED_FOR", "MADE_OF")
@@ -125,5 +125,5 @@ class WordGraph:
 
 
 def _facts(vocabulary: Vocabulary) -> list[Fact]:
-    kinds = [Fact(name, "IS_A", up, "vocabulary") for name, word in vocabulary.words.items() for up in word.parents]
+    kinds = hierarchy_facts(vocabulary)
     return [*starter_facts(), *kinds]
