@@ -22,7 +22,7 @@ from scenestore import SceneStore
 from scenestore.encoders.text import PhotoTextEncoder, photo_prompt
 from scenestore.features import Features
 from scenestore.ingest.compose import Calibration
-from scenestore.ingest.pipeline import batches
+from scenestore.ingest.streams import batches
 from scenestore.scene import Label, Relation, Scene, SceneObject
 from scenestore.settings import Settings
 from scenestore.store.connection import Graph

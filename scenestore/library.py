@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -14,9 +14,12 @@ from scenestore.ingest import imports, pictures
 from scenestore.ingest.knowledge import predict
 from scenestore.ingest.knowledge.facade import Knowledge
 from scenestore.ingest.models import Models
-from scenestore.ingest.pipeline import Ingest, IngestReport
+from scenestore.ingest.pipeline import ingest
 from scenestore.ingest.refresh import refresh
+from scenestore.ingest.report import IngestReport
+from scenestore.ingest.scan import Selection
 from scenestore.paths import to_text
+from scenestore.reasoning.answers.guess import Photo
 from scenestore.reasoning.evidence import Results
 from scenestore.reasoning.language import CurrentLanguage, Language
 from scenestore.reasoning.search import Page, Searcher
@@ -31,6 +34,9 @@ from scenestore.training.datasets import read_scenes
 from scenestore.vocabulary import split_words
 
 if TYPE_CHECKING:
+    from scenestore.ingest.corrections import Corrections
+    from scenestore.reasoning.answers.answerer import Answer, Answerer
+    from scenestore.reasoning.captions.captioner import Caption, Captioner
     from scenestore.reasoning.networks.pyg import Data
 
 Place = str | os.PathLike[str]
@@ -48,6 +54,10 @@ def _page(limit: int, min_score: float, fold: bool) -> Page:
             f"The limit must be 1 to {MOST_RESULTS:,} and the score 0 to 1, but got {limit} and {min_score}."
         )
     return Page(limit, min_score, fold)
+
+
+def _selection(include: Iterable[str], exclude: Iterable[str]) -> Selection:
+    return Selection(*((given,) if isinstance(given, str) else tuple(given) for given in (include, exclude)))
 
 
 class SceneStore:
@@ -90,12 +100,75 @@ class SceneStore:
         """The vocabulary and ontology in force. It is another object once the user's files have changed."""
         return self._language()
 
-    def ingest(self, folder: Place, progress: Callable[[IngestReport], None] = lambda _: None) -> IngestReport:
-        """Store the photos under a folder, or one photo. Those that are stored already cost no inference."""
-        enricher = self._take_up_changes().enricher
-        report = Ingest(absolute(folder), self._graph, self.settings, self._models, enricher, progress).run()
+    def ingest(
+        self,
+        folder: Place,
+        progress: Callable[[IngestReport], None] = lambda _: None,
+        include: Iterable[str] = (),
+        exclude: Iterable[str] = (),
+    ) -> IngestReport:
+        """Store the photos of a folder, a zip or a tar file, or one photo. Those stored already cost no inference.
+
+        With the setting ``broker``, workers do the work, and this waits until every file is accounted for.
+        """
+        enricher, selection = self._take_up_changes().enricher, _selection(include, exclude)
+        report = ingest(absolute(folder), selection, self._graph, self.settings, self._models, enricher, progress)
         self._index_if(report.added)
         return report
+
+    def watch(
+        self,
+        folder: Place,
+        progress: Callable[[IngestReport], None] = lambda _: None,
+        include: Iterable[str] = (),
+        exclude: Iterable[str] = (),
+    ) -> Iterator[IngestReport]:
+        """Ingest a folder, and again whenever its files have changed. It yields each report, and never ends."""
+        from scenestore.ingest.watch import changes
+
+        selection = _selection(include, exclude)
+        for _ in changes(absolute(folder), selection, self.settings):
+            yield self.ingest(folder, progress, *selection)
+
+    def forget(self, path: Place) -> dict[str, int]:
+        """Remove the files at or under a path from the store, and the photos that no other file holds."""
+        from scenestore.ingest.forget import forget
+
+        return forget(self._graph, self.settings, path)
+
+    def work(self, mounts: Mapping[Place, Place] | None = None, name: str | None = None) -> None:
+        """Be a worker of the setting ``broker`` until stopped. ``mounts`` maps the store's folders to this machine's."""
+        from scenestore.ingest.worker import work
+
+        places = {Path(there): absolute(here) for there, here in (mounts or {}).items()}
+        work(self._graph, self.settings, self._models, lambda: self._take_up_changes().enricher, places, name)
+
+    def activity(self) -> dict[str, Any]:
+        """The latest ingests with their progress and failures, and the workers, wherever they run."""
+        from scenestore.store.runs import activity
+
+        return activity(self._graph)
+
+    def backup(self, file: Place, progress: Callable[[int, int], None] = lambda *_: None) -> dict[str, int]:
+        """Write the whole store to one file."""
+        from scenestore.ingest.backup import backup
+
+        return backup(self._graph, self.settings, absolute(file), progress)
+
+    def restore(self, file: Place, progress: Callable[[int, int], None] = lambda *_: None) -> dict[str, int]:
+        """Add to this store all that ``backup`` wrote to a file."""
+        from scenestore.ingest.restore import restore
+
+        counts = restore(self._graph, self.settings, absolute(file), self._take_up_changes, progress)
+        self._searcher.prepare()
+        return counts
+
+    @cached_property
+    def corrections(self) -> "Corrections":
+        """The user's changes to scenes, and verdicts on search results."""
+        from scenestore.ingest.corrections import Corrections
+
+        return Corrections(self._graph, self.settings, self._models, self._take_up_changes)
 
     def refresh(self, progress: Callable[[int, int], None] = lambda *_: None) -> int:
         """Bring stored scenes up to date with the words, ontology, networks, rules and knowledge. No photo is read."""
@@ -141,6 +214,14 @@ class SceneStore:
         if by not in ("look", "graph"):
             raise InputError(f"Photos are compared by look or by graph, but got {by!r}.")
         return self._searcher.like(self.scene(photo), by, _page(limit, min_score, fold))
+
+    def ask(self, question: str, photo: Place | None = None, choices: Sequence[str] = ()) -> "Answer":
+        """Answer a question about a photo, or without one about the archive."""
+        return self._answerer(question, None if photo is None else self._photo(photo), choices)
+
+    def caption(self, photo: Place, style: str = "short") -> "Caption":
+        """Put a photo into words: ``short``, ``full``, or with ``commonsense``."""
+        return self._captioner(self._photo(photo), style)
 
     def warm_up(self) -> None:
         """Do now what the first searches would wait for: index the scenes, load the models and read the knowledge."""
@@ -223,12 +304,16 @@ class SceneStore:
 
     def draw(self, scene: Scene, min_score: float = LIKELY) -> Image.Image:
         """The scene's boxes on its photo, or on grey if it was imported without one."""
-        has_file = any(copy["path"] for copy in files.copies(self._graph, [scene.id]).get(scene.id, []))
-        return pictures.draw(scene, Image.open(self.thumbnail(scene.id)) if has_file else None, min_score)
+        picture = self._photo(scene.id).picture
+        return pictures.draw(scene, picture() if picture else None, min_score)
 
     def cypher(self, query: str, /, **parameters: Any) -> Rows:
         """Stream the rows of a read-only query."""
         return self._graph.query(query, parameters)
+
+    def query(self, text: str, parameters: Mapping[str, Any], seconds: float) -> Rows:
+        """``cypher``, which the engine gives up after ``seconds``."""
+        return self._graph.query(text, parameters, seconds=seconds)
 
     def status(self) -> dict[str, Any]:
         language, settings = self.language, self.settings
@@ -251,6 +336,25 @@ class SceneStore:
     @cached_property
     def _searcher(self) -> Searcher:
         return Searcher(self._graph, self.settings, self._language)
+
+    @cached_property
+    def _answerer(self) -> "Answerer":
+        from scenestore.reasoning.answers.answerer import Answerer
+
+        return Answerer(self._graph, self.settings, self._language, self._searcher)
+
+    @cached_property
+    def _captioner(self) -> "Captioner":
+        from scenestore.reasoning.captions.captioner import Captioner
+
+        return Captioner(self._graph, self.settings, self._language)
+
+    def _photo(self, photo: Place) -> Photo:
+        scene = self.scene(photo)
+        sighting = reading.read_sightings(self._graph, [scene.id]).get(scene.id)
+        features = sighting.features if sighting and sighting.models == self.settings.models else None
+        has_file = any(copy["path"] for copy in files.copies(self._graph, [scene.id]).get(scene.id, []))
+        return Photo(scene, features, (lambda: Image.open(self.thumbnail(scene.id))) if has_file else None)
 
     def _index_if(self, changed: int) -> None:
         """After a long job, the first search should not have to read all that it stored."""

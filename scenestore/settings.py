@@ -28,6 +28,10 @@ class Settings(BaseSettings):
     open_detector: str = "google/owlvit-base-patch32@cbc355fb364588351c5d51c7f74465e8e7ec6f72"
     photo_model: str = "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
     label_model: str = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+    answer_model: str = "Salesforce/blip-vqa-base@787b3d35d57e49572baabd22884b3d5a05acf072"
+
+    broker: SecretStr | None = None
+    token: SecretStr | None = None
 
     words: Location | None = None
     ontology: Location | None = None
@@ -36,6 +40,9 @@ class Settings(BaseSettings):
     concepts: Location | None = None
     context: Location | None = None
     parser: Location | None = None
+    walker: Location | None = None
+    chooser: Location | None = None
+    captioner: Location | None = None
     tiles: bool = False
 
     cskg_url: str = "https://zenodo.org/records/4331372/files/cskg.tsv.gz?download=1"
@@ -44,6 +51,10 @@ class Settings(BaseSettings):
     max_objects: PositiveInt = 300
     max_question_characters: PositiveInt = 1000
     max_line_characters: PositiveInt = 1_000_000
+    max_query_characters: PositiveInt = 20_000
+    max_query_rows: PositiveInt = 10_000
+    max_query_seconds: PositiveFloat = 10
+    max_upload_megabytes: PositiveInt = 100
 
     @property
     def words_file(self) -> Path:

@@ -3,24 +3,30 @@
 import os
 import sys
 
-from scenestore.cli import archive, concepts, context, knowledge, parser, prediction, queries, research, serve, walker
+# Importing a module adds its commands.
+from scenestore.cli import (  # noqa: F401
+    answers,
+    archive,
+    captions,
+    chooser,
+    concepts,
+    connect,
+    context,
+    corrections,
+    knowledge,
+    parser,
+    prediction,
+    queries,
+    research,
+    serve,
+    transfer,
+    walker,
+    workers,
+)
 from scenestore.cli.app import app, complain
 from scenestore.errors import SceneStoreError
 
-__all__ = [
-    "app",
-    "archive",
-    "concepts",
-    "context",
-    "knowledge",
-    "main",
-    "parser",
-    "prediction",
-    "queries",
-    "research",
-    "serve",
-    "walker",
-]
+__all__ = ["app", "main"]
 
 
 def main() -> None:

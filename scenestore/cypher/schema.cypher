@@ -39,3 +39,21 @@ CREATE INDEX object_name IF NOT EXISTS FOR (n:Object) ON (n.name);
 
 // name: relates_predicate
 CREATE INDEX relates_predicate IF NOT EXISTS FOR ()-[r:RELATES]-() ON (r.predicate);
+
+// name: run_id
+CREATE CONSTRAINT run_id IF NOT EXISTS FOR (n:Run) REQUIRE n.id IS UNIQUE;
+
+// name: batch_id
+CREATE CONSTRAINT batch_id IF NOT EXISTS FOR (n:Batch) REQUIRE n.id IS UNIQUE;
+
+// name: failure_id
+CREATE CONSTRAINT failure_id IF NOT EXISTS FOR (n:Failure) REQUIRE n.id IS UNIQUE;
+
+// name: worker_id
+CREATE CONSTRAINT worker_id IF NOT EXISTS FOR (n:Worker) REQUIRE n.id IS UNIQUE;
+
+// name: correction_id
+CREATE CONSTRAINT correction_id IF NOT EXISTS FOR (n:Correction) REQUIRE n.id IS UNIQUE;
+
+// name: correction_image
+CREATE INDEX correction_image IF NOT EXISTS FOR (n:Correction) ON (n.image);

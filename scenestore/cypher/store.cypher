@@ -36,6 +36,10 @@ CREATE (:Heads {source: source, ids: heads});
 MATCH (store:Store {id: 'store'})
 SET store.format = 2, store.facts = 0;
 
+// name: reach_format_3
+MATCH (store:Store {id: 'store'})
+SET store.format = 3;
+
 // name: totals
 CALL { MATCH (n:Image) RETURN count(n) AS photos }
 CALL { MATCH (n:File) RETURN count(n) AS files }

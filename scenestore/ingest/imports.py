@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from scenestore.errors import InputError
-from scenestore.ingest.pipeline import BATCH_PHOTOS, batches
+from scenestore.ingest.intake import BATCH_PHOTOS
+from scenestore.ingest.streams import batches
 from scenestore.ingest.walk import PHOTO_ENDINGS
 from scenestore.paths import from_text
 from scenestore.reasoning.language import Language

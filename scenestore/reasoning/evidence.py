@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel
 
@@ -54,6 +54,17 @@ class Evidence(BaseModel, frozen=True):
 
     def __str__(self) -> str:
         return self.text
+
+    @classmethod
+    def of(cls, claims: Sequence[Claim]) -> Self:
+        text = "; ".join(dict.fromkeys(claim.text for claim in claims if claim.text)) or "nothing in the graph matches"
+        facts = list(dict.fromkeys(fact for claim in claims for fact in claim.facts))
+        return cls(text=f"{text[0].upper()}{text[1:]}.", objects=[found.id for found in deciders(claims)], facts=facts)
+
+
+def deciders(claims: Sequence[Claim]) -> list[Found]:
+    """Each object of the claims, once."""
+    return list({found.id: found for claim in claims for found in claim.objects}.values())
 
 
 class Match(BaseModel, frozen=True):

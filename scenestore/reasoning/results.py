@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from scenestore.reasoning.chances import Places
-from scenestore.reasoning.evidence import Claim, Evidence, Match
+from scenestore.reasoning.evidence import Claim, Evidence, Match, deciders
 from scenestore.reasoning.ranking import Ranking
 from scenestore.store import files
 from scenestore.store.connection import Graph
@@ -59,8 +59,4 @@ def _folded(photos: Photos, places: Places, limit: int) -> Iterator[list[int]]:
 
 
 def _match(id: str, path: str, score: float, claims: list[Claim], copies: list[str]) -> Match:
-    text = "; ".join(dict.fromkeys(claim.text for claim in claims if claim.text)) or "nothing in the graph matches"
-    objects = {found.id: found for claim in claims for found in claim.objects}
-    facts = list(dict.fromkeys(fact for claim in claims for fact in claim.facts))
-    evidence = Evidence(text=f"{text[0].upper()}{text[1:]}.", objects=list(objects), facts=facts)
-    return Match(id=id, path=path, score=score, evidence=evidence, objects=list(objects.values()), copies=copies)
+    return Match(id=id, path=path, score=score, evidence=Evidence.of(claims), objects=deciders(claims), copies=copies)

@@ -7,14 +7,14 @@ from scenestore.errors import StoreError
 from scenestore.store.connection import Graph, Run
 from scenestore.store.rows import Row
 
-FORMAT = 2
+FORMAT = 3
 STORE = statements("store")
 
 
 def open_schema(graph: Graph) -> None:
     """Make the schema of an empty store, migrate an earlier one, and refuse one that a later release wrote."""
     stored = graph.read(STORE["read"])
-    if not stored or stored[0]["format"] == 1:
+    if not stored or stored[0]["format"] < FORMAT:
         for definition in statements("schema").values():
             graph.define(definition)
         graph.write(lambda run: run(STORE["create"], format=FORMAT, uid=uuid.uuid4().hex))
@@ -24,9 +24,12 @@ def open_schema(graph: Graph) -> None:
 
 
 def _migrate(run: Run) -> None:
-    if run(STORE["lock"])[0]["format"] == 1:
+    found = run(STORE["lock"])[0]["format"]
+    if found < 2:
         run(STORE["record_own_sources"])
         run(STORE["reach_format_2"])
+    if found < 3:
+        run(STORE["reach_format_3"])
 
 
 def state(graph: Graph) -> Row:

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, ValidationError
 from werkzeug.exceptions import HTTPException
 
 from scenestore.errors import InputError, NotFoundError, SceneStoreError
-from scenestore.ingest.pipeline import IngestReport
+from scenestore.ingest.report import IngestReport
 from scenestore.library import MOST_RESULTS, SceneStore
 from scenestore.scene import LIKELY
 

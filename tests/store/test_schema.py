@@ -36,7 +36,7 @@ def old(graph):
 def test_format_1_is_migrated_once_however_many_open_it(old):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(schema.open_schema, [old] * 3))
-    assert schema.state(old) == {"format": 2, "uid": "u", "changes": 7, "knowledge": "v", "facts": 0}
+    assert schema.state(old) == {"format": 3, "uid": "u", "changes": 7, "knowledge": "v", "facts": 0}
     assert sources(old) == [("starter", 1, ["/c/en/dog"]), ("vocabulary", 2, ["/c/en/cat", "/c/en/dog"])]
 
 
@@ -57,8 +57,8 @@ def test_the_facts_of_a_migrated_store_can_be_replaced(old):
 
 
 def test_a_later_format_is_left_untouched(old):
-    old.write(lambda run: run("MATCH (store:Store) SET store.format = 3"))
+    old.write(lambda run: run("MATCH (store:Store) SET store.format = 99"))
     before = schema.state(old)
-    with pytest.raises(StoreError, match="format 3"):
+    with pytest.raises(StoreError, match="format 99"):
         schema.open_schema(old)
     assert (schema.state(old), sources(old)) == (before, [])

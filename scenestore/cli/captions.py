@@ -1,0 +1,1 @@
+"""Commands that put photos into words."""
