@@ -137,7 +137,7 @@ class SceneStore:
         return forget(self._graph, self.settings, path)
 
     def work(self, mounts: Mapping[Place, Place] | None = None, name: str | None = None) -> None:
-        """Be a worker of the setting ``broker`` until stopped. ``mounts`` maps the store's folders to this machine's."""
+        """Work for the setting ``broker`` until stopped. ``mounts`` maps the store's folders to this machine's."""
         from scenestore.ingest.worker import work
 
         places = {Path(there): absolute(here) for there, here in (mounts or {}).items()}

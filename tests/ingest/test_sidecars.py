@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from scenestore.features import Features
-from scenestore.ingest.pipeline import ingest
+from scenestore.ingest import pipeline
 from scenestore.ingest.scan import Selection
 from scenestore.ingest.walk import Found, walk
 from scenestore.scene import Scene, SceneObject
@@ -39,7 +39,7 @@ def ingest(graph, settings, tmp_path):
         write_batch(graph, [Record(scene, sighting=sighting, imported=imported)], [file])
 
         def run():
-            report = ingest(tmp_path, Selection(), graph, settings, None, None, lambda _: None)
+            report = pipeline.ingest(tmp_path, Selection(), graph, settings, None, None, lambda _: None)
             stored = reading.read_scenes(graph, [scene.id])[scene.id]
             assert (stored.objects, report.failed) == (scene.objects, [])
             return report.added, report.unchanged, stored.keywords
