@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -22,6 +22,11 @@ from scenestore.cli.progress import progress_bar
 if TYPE_CHECKING:
     from scenestore.ingest.report import IngestReport
     from scenestore.library import SceneStore
+
+Broker = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="Leave the work to this broker's workers. [default: SCENESTORE_BROKER]"),
+]
 
 
 def run_ingest(
@@ -56,12 +61,14 @@ def summarise(report: "IngestReport", folder: Path) -> None:
 
 
 @app.command()
-def ingest(folder: Path, tiles: Tiles = False, as_json: AsJson = False, home: Home = None) -> None:
+def ingest(
+    folder: Path, broker: Broker = None, tiles: Tiles = False, as_json: AsJson = False, home: Home = None
+) -> None:
     """Store the photos under FOLDER. Run it again to resume, or to add new ones.
 
     Example: scenestore ingest ~/Pictures
     """
-    with open_store(home, tiles=tiles or None) as store:
+    with open_store(home, broker=broker, tiles=tiles or None) as store:
         try:
             report = run_ingest(store, folder)
             run_refresh(store)
