@@ -58,6 +58,16 @@ class Likeness(Listing):
     by: Literal["look", "graph"] = "look"
 
 
+class Question(BaseModel):
+    q: str
+    image: str | None = Field(None, pattern="^[0-9a-f]+$")
+    choice: list[str] = []
+
+
+class Style(BaseModel):
+    style: Literal["short", "full", "commonsense"] = "short"
+
+
 class Sketch(BaseModel, extra="allow"):
     """A scene line, which needs no image, size or boxes."""
 
@@ -111,6 +121,16 @@ def create_app(store: SceneStore, activity: Activity, hosts: list[str] | None = 
     def similar(path: Photo, query: Likeness) -> dict[str, Any]:
         """Other photos like this one."""
         return store.similar(path.id, **query.model_dump()).to_json()
+
+    @app.get("/api/ask")
+    def ask(query: Question) -> dict[str, Any]:
+        """Answer a question about a photo, or without one about the archive."""
+        return store.ask(query.q, query.image, query.choice).model_dump(mode="json")
+
+    @app.get("/api/images/<id>/caption")
+    def caption(path: Photo, query: Style) -> dict[str, Any]:
+        """A photo in words."""
+        return store.caption(path.id, query.style).model_dump(mode="json")
 
     @app.get("/api/activity")
     def progress() -> dict[str, Any]:
