@@ -63,6 +63,8 @@ class SceneObject(_Part):
     score: Unit = 1.0
     origin: Origin = "seen"
     attributes: tuple[Label, ...] = ()
+    # What its id ends in, where that is not its place: a correction leaves the ids of the other objects alone.
+    number: int | None = Field(default=None, exclude=True, repr=False)
 
 
 class Relation(NamedTuple):
@@ -118,7 +120,12 @@ class Scene(Description):
         return self
 
     def object_id(self, index: int) -> str:
-        return f"{self.id}:{index}"
+        number = self.objects[index].number
+        return f"{self.id}:{index if number is None else number}"
+
+    def index_of(self, object_id: str) -> int | None:
+        """The place in ``objects`` of the object with this id."""
+        return next((index for index in range(len(self.objects)) if self.object_id(index) == object_id), None)
 
     def to_line(self) -> dict[str, Any]:
         """The scene as a scene line: plain JSON values."""

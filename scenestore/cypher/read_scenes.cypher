@@ -32,7 +32,8 @@ MATCH (:Image {id: id})-[:SHOWS]->(object:Object)
 WHERE object.origin <> 'inferred'
 OPTIONAL MATCH (object)-[edge:HAS_ATTRIBUTE]->(concept:Concept)
 RETURN id, object.position AS position, object.name AS name, object.score AS score, object.origin AS origin,
-       [object.x1, object.y1, object.x2, object.y2] AS box, collect([concept.name, edge.score, edge.origin]) AS labels;
+       object.id AS object, [object.x1, object.y1, object.x2, object.y2] AS box,
+       collect([concept.name, edge.score, edge.origin]) AS labels;
 
 // name: relations
 UNWIND $ids AS id

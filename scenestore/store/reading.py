@@ -51,6 +51,8 @@ def read_scenes(graph: Graph, ids: Sequence[str]) -> dict[str, Scene]:
     for row in sorted(graph.read(READ["objects"], ids=ids), key=lambda row: row["position"]):
         box = None if row["box"][0] is None else row["box"]
         described = {name: row[name] for name in ("name", "score", "origin")}
+        number = int(row["object"].partition(":")[2])
+        described["number"] = None if number == row["position"] else number
         objects[row["id"]].append({**described, "box": box, "attributes": _labels(row.pop("labels"))})
     for row in graph.read(READ["relations"], ids=ids):
         relations[row.pop("id")].append(tuple(row.values()))

@@ -11,6 +11,7 @@ import numpy as np
 from scenestore.cypher import statements
 from scenestore.features import Features
 from scenestore.scene import Label, Scene
+from scenestore.store import corrections
 from scenestore.store.connection import Graph, Run
 from scenestore.store.files import FILES, File, link
 from scenestore.store.knowledge import ensure_concepts
@@ -57,11 +58,13 @@ class Record:
     recipe: str = ""
     sighting: Sighting | None = None
     imported: bool = False
+    # A corrected scene keeps the digest of the uncorrected one.
+    given_digest: str = ""
 
     @property
     def digest(self) -> str:
         content = (self.scene.model_dump_json(), list(self.missed), self.recipe, self.imported)
-        return hashlib.sha256(repr(content).encode()).hexdigest()[:32]
+        return self.given_digest or hashlib.sha256(repr(content).encode()).hexdigest()[:32]
 
 
 def write_batch(
@@ -82,8 +85,8 @@ def write_batch(
             if id not in stored
             or (stored[id]["digest"] != record.digest and (record.imported or stored[id]["origin"] != "imported"))
         ]
-        _drop_scenes(run, [record.scene.id for record in changed if record.scene.id in stored])
-        _write_scenes(run, changed, change)
+        drop_scenes(run, [record.scene.id for record in changed if record.scene.id in stored])
+        write_scenes(run, corrections.applied(run, changed), change)
         if changed and enrich:
             enrich(run, [record.scene.id for record in changed])
         new_features = _write_features(run, latest, change)
@@ -104,7 +107,7 @@ def drop_orphans(graph: Graph) -> None:
     def drop(run: Run) -> bool:
         change = run(STORE["lock"])[0]["changes"] + 1
         if ids := [row["id"] for row in run(FILES["orphans"], limit=ORPHANS_A_WRITE)]:
-            _drop_scenes(run, ids)
+            drop_scenes(run, ids)
             run(FILES["drop_images"], ids=ids)
             run(STORE["count_change"], change=change)
         return len(ids) == ORPHANS_A_WRITE
@@ -113,13 +116,13 @@ def drop_orphans(graph: Graph) -> None:
         pass
 
 
-def _drop_scenes(run: Run, ids: list[str]) -> None:
+def drop_scenes(run: Run, ids: list[str]) -> None:
     if ids:
         run(WRITE["drop_objects"], ids=ids)
         run(WRITE["drop_depictions"], ids=ids)
 
 
-def _write_scenes(run: Run, records: list[Record], change: int) -> None:
+def write_scenes(run: Run, records: list[Record], change: int) -> None:
     if not records:
         return
     tables: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
@@ -150,7 +153,7 @@ def _rows(record: Record) -> Iterator[tuple[str, dict[str, Any]]]:
         yield from (("attributes", labelled(id, label)) for label in thing.attributes)
     for relation in scene.relations:
         subject, target = scene.object_id(relation.subject), scene.object_id(relation.object)
-        key = f"{subject}/{relation.predicate}/{relation.object}"
+        key = f"{subject}/{relation.predicate}/{target.partition(':')[2]}"
         yield "relations", relation._asdict() | {"subject": subject, "object": target, "key": key}
     for missed in record.missed:
         concept = concept_id(missed.name)
