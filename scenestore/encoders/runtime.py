@@ -1,14 +1,19 @@
 """Runs a tower: by OpenVINO on a CPU, by torch on a GPU. Arrays go in and come out."""
 
+from contextlib import nullcontext
+from importlib import metadata
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
 from scenestore.encoders.models import Tower
 from scenestore.errors import ModelError
 from scenestore.features import Floats
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 class OpenVinoRunner:
@@ -25,41 +30,42 @@ class OpenVinoRunner:
         for _ in range(lanes):
             self._idle.put(self._compiled.create_infer_request())
 
-    def __call__(self, batch: NDArray[Any]) -> tuple[Floats, ...]:
+    def __call__(self, *inputs: NDArray[Any]) -> tuple[Floats, ...]:
         request = self._idle.get()
         try:
-            return request.infer([batch]).to_tuple()
+            return request.infer(list(inputs)).to_tuple()
         finally:
             self._idle.put(request)
 
 
 class TorchRunner:
     def __init__(self, tower: Tower, device: str) -> None:
+        self._device, self._module = device, tower.build().to(device)
+
+    def __call__(self, *inputs: NDArray[Any]) -> tuple[Floats, ...]:
         import torch
 
-        from scenestore.encoders import towers
+        return tuple(part.cpu().numpy() for part in self.on_device(*map(torch.from_numpy, inputs)))
 
-        self._device = torch.device(device)
-        self._module = towers.build(tower.name, tower.download()).to(self._device)
-
-    def __call__(self, batch: NDArray[Any]) -> tuple[Floats, ...]:
+    def on_device(self, *inputs: "Tensor") -> tuple["Tensor", ...]:
+        """The outputs are left on the device, and on CUDA may still be on their way."""
         import torch
 
-        half = torch.autocast(self._device.type, torch.float16, enabled=self._device.type == "cuda")
+        half = torch.autocast("cuda", torch.float16) if self._device == "cuda" else nullcontext()
         with torch.inference_mode(), half:
-            return tuple(part.cpu().numpy() for part in self._module(torch.from_numpy(batch).to(self._device)))
+            return self._module(*(part.to(self._device) for part in inputs))
 
 
 def choose_device(wanted: str) -> str:
+    """This does not start CUDA, so the process may still fork."""
+    if wanted == "cpu" or (wanted == "auto" and metadata.version("torch").endswith("+cpu")):
+        return "cpu"
     import torch
 
-    present: dict[str, Any] = {
-        "cuda": torch.cuda.is_available,
-        "mps": torch.backends.mps.is_available,
-        "cpu": lambda: True,
-    }
+    # Counting asks the management library, where ``is_available`` would start the driver.
+    present = {"cuda": torch.cuda.device_count() > 0, "mps": torch.backends.mps.is_available(), "cpu": True}
     if wanted == "auto":
-        return next(device for device, is_present in present.items() if is_present())
-    if not present[wanted]():
+        return next(device for device, is_present in present.items() if is_present)
+    if not present[wanted]:
         raise ModelError(f"SCENESTORE_DEVICE is {wanted}, but torch finds no such device. Set it to auto or cpu.")
     return wanted
