@@ -31,3 +31,7 @@ class StoreError(SceneStoreError):
 
 class ModelError(SceneStoreError):
     """A model cannot be downloaded or loaded, or does not match the store."""
+
+
+class MissingFolderError(InputError):
+    """The folder to ingest is not there."""

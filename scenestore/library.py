@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from PIL import Image
 
-from scenestore.errors import InputError, NotFoundError
+from scenestore.errors import InputError, MissingFolderError, NotFoundError
 from scenestore.ingest import imports, pictures
 from scenestore.ingest.knowledge import predict
 from scenestore.ingest.knowledge.facade import Knowledge
@@ -18,15 +18,20 @@ from scenestore.ingest.pipeline import ingest
 from scenestore.ingest.refresh import refresh
 from scenestore.ingest.report import IngestReport
 from scenestore.ingest.scan import Selection
+from scenestore.ingest.uploads import Uploads
 from scenestore.paths import to_text
+from scenestore.reasoning import browsing
 from scenestore.reasoning.answers.guess import Photo
 from scenestore.reasoning.evidence import Results
+from scenestore.reasoning.examples import Examples, examples
+from scenestore.reasoning.gazetteer import Gazetteer
 from scenestore.reasoning.language import CurrentLanguage, Language
 from scenestore.reasoning.search import Page, Searcher
 from scenestore.scene import LIKELY, Scene
 from scenestore.settings import Settings
-from scenestore.store import files, reading, schema
+from scenestore.store import console, files, premises, reading, schema
 from scenestore.store.connection import Graph
+from scenestore.store.console import Table
 from scenestore.store.index import UNSAVED_PHOTOS
 from scenestore.store.knowledge import install_knowledge
 from scenestore.store.rows import Rows
@@ -35,12 +40,15 @@ from scenestore.vocabulary import split_words
 
 if TYPE_CHECKING:
     from scenestore.ingest.corrections import Corrections
+    from scenestore.ingest.exports import Exports
     from scenestore.reasoning.answers.answerer import Answer, Answerer
     from scenestore.reasoning.captions.captioner import Caption, Captioner
     from scenestore.reasoning.networks.pyg import Data
 
 Place = str | os.PathLike[str]
 MOST_RESULTS = 1000
+FURTHEST_RESULT = 10_000
+MOST_CHOICES = 32
 
 
 def absolute(path: Place) -> Path:
@@ -48,12 +56,14 @@ def absolute(path: Place) -> Path:
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
 
 
-def _page(limit: int, min_score: float, fold: bool) -> Page:
+def _page(limit: int, min_score: float, fold: bool, offset: int = 0) -> Page:
     if not (1 <= limit <= MOST_RESULTS and 0 <= min_score <= 1):
         raise InputError(
             f"The limit must be 1 to {MOST_RESULTS:,} and the score 0 to 1, but got {limit} and {min_score}."
         )
-    return Page(limit, min_score, fold)
+    if not 0 <= offset <= FURTHEST_RESULT:
+        raise InputError(f"The offset must be 0 to {FURTHEST_RESULT:,}, but got {offset}. Narrow the search.")
+    return Page(limit, min_score, fold, offset)
 
 
 def _selection(include: Iterable[str], exclude: Iterable[str]) -> Selection:
@@ -111,10 +121,7 @@ class SceneStore:
 
         With the setting ``broker``, workers do the work, and this waits until every file is accounted for.
         """
-        enricher, selection = self._take_up_changes().enricher, _selection(include, exclude)
-        report = ingest(absolute(folder), selection, self._graph, self.settings, self._models, enricher, progress)
-        self._index_if(report.added)
-        return report
+        return self._ingest(absolute(folder), _selection(include, exclude), self.settings, progress)
 
     def watch(
         self,
@@ -127,21 +134,25 @@ class SceneStore:
         from scenestore.ingest.watch import changes
 
         selection = _selection(include, exclude)
-        for _ in changes(absolute(folder), selection, self.settings):
-            yield self.ingest(folder, progress, *selection)
+        for turn, _ in enumerate(changes(absolute(folder), selection, self.settings)):
+            try:
+                yield self._ingest(absolute(folder), selection, self.settings, progress)
+            except MissingFolderError:
+                if not turn:
+                    raise
 
-    def forget(self, path: Place) -> dict[str, int]:
+    def forget(self, path: Place, dry_run: bool = False) -> dict[str, int]:
         """Remove the files at or under a path from the store, and the photos that no other file holds."""
         from scenestore.ingest.forget import forget
 
-        return forget(self._graph, self.settings, path)
+        return forget(self._graph, self.settings, path, dry_run)
 
     def work(self, mounts: Mapping[Place, Place] | None = None, name: str | None = None) -> None:
         """Work for the setting ``broker`` until stopped. ``mounts`` maps the store's folders to this machine's."""
         from scenestore.ingest.worker import work
 
         places = {Path(there): absolute(here) for there, here in (mounts or {}).items()}
-        work(self._graph, self.settings, self._models, lambda: self._take_up_changes().enricher, places, name)
+        work(self._graph, self.settings, self._models, self._language, places, name)
 
     def activity(self) -> dict[str, Any]:
         """The latest ingests with their progress and failures, and the workers, wherever they run."""
@@ -185,20 +196,23 @@ class SceneStore:
         return done
 
     def search(
-        self, text: str, limit: int = 50, min_score: float = LIKELY, image: str | None = None, fold: bool = True
+        self,
+        text: str,
+        limit: int = 50,
+        min_score: float = LIKELY,
+        image: str | None = None,
+        fold: bool = True,
+        offset: int = 0,
     ) -> Results:
         """The photos that match, best first. With ``image``, a photo's id, only that one is scored.
 
-        ``fold`` lists near copies as one result.
+        ``fold`` lists near copies as one result, and ``offset`` passes over that many results.
         """
-        if len(text) > (most := self.settings.max_question_characters):
-            raise InputError(f"The search has {len(text):,} characters, past the limit of {most:,}. Shorten it.")
-        if not split_words(text):
-            raise InputError("The search has no words. Type what to look for, such as: a dog")
-        page = _page(limit, min_score, fold)
+        text = self._check_text(text, "search", "what to look for, such as: a dog")
+        page = _page(limit, min_score, fold, offset)
         if image is not None and not files.paths(self._graph, [image]):
             raise NotFoundError(f"The store has no photo with the id {image}.")
-        return self._searcher.search(text.encode(errors="replace").decode(), page, image)
+        return self._searcher.search(text, page, image)
 
     def search_graph(
         self, graph: Mapping[str, Any], limit: int = 50, min_score: float = LIKELY, fold: bool = True
@@ -217,11 +231,19 @@ class SceneStore:
 
     def ask(self, question: str, photo: Place | None = None, choices: Sequence[str] = ()) -> "Answer":
         """Answer a question about a photo, or without one about the archive."""
+        question = self._check_text(question, "question", "one, such as: is there a dog?")
+        if isinstance(choices, str) or len(choices) > MOST_CHOICES or (choices and photo is None):
+            raise InputError(f"Choices are a list of up to {MOST_CHOICES} answers, for a question about one photo.")
+        choices = [self._check_text(choice, "choice", "an answer, such as: a dog") for choice in choices]
         return self._answerer(question, None if photo is None else self._photo(photo), choices)
 
     def caption(self, photo: Place, style: str = "short") -> "Caption":
         """Put a photo into words: ``short``, ``full``, or with ``commonsense``."""
         return self._captioner(self._photo(photo), style)
+
+    def alt_texts(self, ids: Sequence[str]) -> dict[str, str]:
+        """A quick caption for each of these photos, from its graph alone."""
+        return {id: self._captioner.quick(scene) for id, scene in reading.read_scenes(self._graph, ids).items()}
 
     def warm_up(self) -> None:
         """Do now what the first searches would wait for: index the scenes, load the models and read the knowledge."""
@@ -311,9 +333,54 @@ class SceneStore:
         """Stream the rows of a read-only query."""
         return self._graph.query(query, parameters)
 
-    def query(self, text: str, parameters: Mapping[str, Any], seconds: float) -> Rows:
-        """``cypher``, which the engine gives up after ``seconds``."""
-        return self._graph.query(text, parameters, seconds=seconds)
+    def console(self, text: str, parameters: Mapping[str, Any]) -> Table:
+        """A read-only query within the console's limits: its rows, and the nodes, edges and photos in them."""
+        return console.answer(self._graph, self.settings, text, parameters)
+
+    def outline(self) -> dict[str, Any]:
+        """The graph's labels and edge types with their properties, its types of facts, and the cookbook."""
+        return console.outline(self._graph)
+
+    def why(self, photo: Place, key: str) -> premises.Step:
+        """An edge of a photo's scene, with the chain of its premises."""
+        return premises.chain(self._graph, self.scene(photo).id, key)
+
+    def whereabouts(self, photo: Place) -> dict[str, Any]:
+        """A photo's ``files``, and the ``town`` nearest to where it was taken."""
+        scene, town = self.scene(photo), None
+        found = [row for row in files.copies(self._graph, [scene.id]).get(scene.id, []) if row["path"]]
+        if scene.latitude is not None and scene.longitude is not None:
+            town = Gazetteer(self.settings.cache).nearest(scene.latitude, scene.longitude)
+        listed = [{name: row[name] for name in ("path", "size", "offline")} for row in found]
+        return {"files": listed, "town": town and town.label}
+
+    def examples(self) -> Examples:
+        """Searches that this archive has photos for, and its commonest things."""
+        return examples(self._searcher.index().columns, self.language.vocabulary)
+
+    def concepts(self, start: str, limit: int = 20) -> list[browsing.Named]:
+        """The concepts whose names start so."""
+        return browsing.starting_with(self._graph, self.language.vocabulary, start, limit)
+
+    def concept(self, word: str, limit: int = 20) -> browsing.Concept:
+        """A concept by word or id, with some of its photos and up to ``limit`` facts of each type."""
+        return browsing.concept(self._graph, self.language.vocabulary, word, limit)
+
+    @cached_property
+    def exports(self) -> "Exports":
+        """Results as CSV, scene lines, XMP sidecars or a report."""
+        from scenestore.ingest.exports import Exports
+
+        return Exports(self._graph, self.settings)
+
+    @cached_property
+    def uploads(self) -> Uploads:
+        """Photos to keep in the store's own folder. Workers may not see that, so this process ingests them."""
+        here = self.settings.model_copy(update={"broker": None})
+        return Uploads(
+            self.settings,
+            lambda folder, progress, include: self._ingest(folder, Selection(tuple(include)), here, progress),
+        )
 
     def status(self) -> dict[str, Any]:
         language, settings = self.language, self.settings
@@ -348,6 +415,21 @@ class SceneStore:
         from scenestore.reasoning.captions.captioner import Captioner
 
         return Captioner(self._graph, self.settings, self._language)
+
+    def _ingest(
+        self, root: Path, selection: Selection, settings: Settings, progress: Callable[[IngestReport], None]
+    ) -> IngestReport:
+        enricher = self._take_up_changes().enricher
+        report = ingest(root, selection, self._graph, settings, self._models, enricher, progress)
+        self._index_if(report.added)
+        return report
+
+    def _check_text(self, text: str, what: str, example: str) -> str:
+        if len(text) > (most := self.settings.max_question_characters):
+            raise InputError(f"The {what} has {len(text):,} characters, past the limit of {most:,}. Shorten it.")
+        if not split_words(text):
+            raise InputError(f"The {what} has no words. Type {example}")
+        return text.encode(errors="replace").decode()
 
     def _photo(self, photo: Place) -> Photo:
         scene = self.scene(photo)

@@ -40,6 +40,8 @@ class Settings(BaseSettings):
     concepts: Location | None = None
     context: Location | None = None
     parser: Location | None = None
+    reader: Location | None = None
+    judge: Location | None = None
     walker: Location | None = None
     chooser: Location | None = None
     captioner: Location | None = None
@@ -54,6 +56,7 @@ class Settings(BaseSettings):
     max_query_characters: PositiveInt = 20_000
     max_query_rows: PositiveInt = 10_000
     max_query_seconds: PositiveFloat = 10
+    max_member_megabytes: PositiveInt = 512
     max_upload_megabytes: PositiveInt = 100
 
     @property

@@ -1,6 +1,7 @@
 """The ``scenestore`` command: parse, call ``SceneStore``, show."""
 
 import os
+import signal
 import sys
 
 # Importing a module adds its commands.
@@ -30,6 +31,8 @@ __all__ = ["app", "main"]
 
 
 def main() -> None:
+    # A container is stopped by SIGTERM, which should leave as little undone as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="scenestore")
     except SceneStoreError as error:

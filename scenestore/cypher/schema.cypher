@@ -57,3 +57,15 @@ CREATE CONSTRAINT correction_id IF NOT EXISTS FOR (n:Correction) REQUIRE n.id IS
 
 // name: correction_image
 CREATE INDEX correction_image IF NOT EXISTS FOR (n:Correction) ON (n.image);
+
+// name: correction_search
+CREATE INDEX correction_search IF NOT EXISTS FOR (n:Correction) ON (n.search);
+
+// name: uncorrected_id
+CREATE CONSTRAINT uncorrected_id IF NOT EXISTS FOR (n:Uncorrected) REQUIRE n.id IS UNIQUE;
+
+// name: listing_id
+CREATE CONSTRAINT listing_id IF NOT EXISTS FOR (n:Listing) REQUIRE n.id IS UNIQUE;
+
+// name: contents_id
+CREATE CONSTRAINT contents_id IF NOT EXISTS FOR (n:Contents) REQUIRE n.id IS UNIQUE;

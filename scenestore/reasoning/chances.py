@@ -66,3 +66,9 @@ def pairs(first: Places, second: Places, size: int) -> tuple[Places, Places]:
     ones = np.repeat(np.arange(len(first)), each)
     within = np.arange(len(ones)) - np.repeat(np.cumsum(each) - each, each)
     return ones, order[(np.cumsum(counts) - counts)[first][ones] + within]
+
+
+def softmax(logits: Floats) -> Floats:
+    """Along the last axis."""
+    raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return raised / raised.sum(axis=-1, keepdims=True)

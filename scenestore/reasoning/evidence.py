@@ -78,11 +78,21 @@ class Match(BaseModel, frozen=True):
     copies: list[str] = []
 
 
+class Chip(NamedTuple):
+    """A part of a search's reading, and the search without it."""
+
+    text: str
+    without: str
+
+
 class Results(list[Match]):
     """The matches, best first."""
 
     # How the search was understood.
     reading = ""
+    chips: Sequence[Chip] = ()
+    # How many photos match in all, near copies counted apart.
+    total = 0
     # A query for the photos whose graph says what was asked, to copy and change. Empty where only vectors decided.
     cypher = ""
     # Photos that would match but for something too small or hidden to judge.
@@ -91,4 +101,5 @@ class Results(list[Match]):
     def to_json(self) -> dict[str, Any]:
         lists = {"results": self, "cannot_tell": self.cannot_tell}
         dumped = {name: [match.model_dump(mode="json") for match in matches] for name, matches in lists.items()}
-        return {"reading": self.reading, "cypher": self.cypher, **dumped}
+        chips = [chip._asdict() for chip in self.chips]
+        return {"reading": self.reading, "chips": chips, "cypher": self.cypher, "total": self.total, **dumped}

@@ -255,6 +255,8 @@ class Filters:
     """All that a search asks of a photo beside what it shows. It is false when there is nothing."""
 
     parts: tuple[Filter, ...] = ()
+    # Each part's words in the search.
+    typed: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.parts)

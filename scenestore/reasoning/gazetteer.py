@@ -64,6 +64,14 @@ class Gazetteer:
         query = "SELECT places.* FROM names JOIN places ON place = places.rowid WHERE key = ? ORDER BY population DESC"
         return [Place(*row) for row in self._rows(query, key(name))]
 
+    def nearest(self, latitude: float, longitude: float) -> Place | None:
+        """The nearest town, within about 50 km."""
+        query = "SELECT * FROM places WHERE abs(latitude - ?) < 0.5 AND abs(longitude - ?) < 0.75"
+        towns, here = [Place(*row) for row in self._rows(query, latitude, longitude)], direction(latitude, longitude)
+        return max(
+            towns, key=lambda town: np.dot(direction(town.latitude or 0, town.longitude or 0), here), default=None
+        )
+
     def region(self, latitude: float, longitude: float) -> str:
         """The region of the nearest town; empty far from any."""
         latitudes, points, regions = self._towns

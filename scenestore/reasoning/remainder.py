@@ -21,6 +21,7 @@ class Remainder:
     def __init__(self, text: str) -> None:
         self._given, self.text = text, re.sub(MARK, " ", text)
         self._filters: list[Filter] = []
+        self._typed: list[str] = []
 
     @property
     def has_filters(self) -> bool:
@@ -28,6 +29,7 @@ class Remainder:
 
     def cut(self, start: int, end: int, found: Filter) -> int:
         """Put a mark in the place of these characters, and return the position after it."""
+        self._typed.append(re.sub(MARK, lambda mark: self._typed[ord(mark[0]) - _FIRST], self.text[start:end]))
         self.text = self.text[:start] + chr(_FIRST + len(self._filters)) + self.text[end:]
         self._filters.append(found)
         return start + 1
@@ -62,7 +64,8 @@ class Remainder:
         while found := re.search(_DENIAL, self.text):
             denied = self._filter(found[1])
             self.cut(*found.span(), Not(denied.entries, f"not {denied.reading}", denied))
-        filters = Filters(tuple(map(self._filter, re.findall(MARK, self.text))))
+        marks = re.findall(MARK, self.text)
+        filters = Filters(tuple(map(self._filter, marks)), tuple(self._typed[ord(mark) - _FIRST] for mark in marks))
         text = " ".join(re.sub(_GAP, " ", self.text).split()).strip(",; ")
         return filters, "" if listed("asking").issuperset(folded(text)) else re.sub(r" (?=[,;]|[.?!]+$)", "", text)
 

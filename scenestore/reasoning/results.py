@@ -25,7 +25,10 @@ def best_places(ranking: Ranking, min_score: float, count: int) -> Places:
     return places[np.argsort(-ranking.scores[places], kind="stable")[:count]]
 
 
-def matches(graph: Graph, photos: Photos, ranking: Ranking, limit: int, min_score: float, fold: bool) -> list[Match]:
+def matches(
+    graph: Graph, photos: Photos, ranking: Ranking, limit: int, min_score: float, fold: bool, offset: int = 0
+) -> list[Match]:
+    limit += offset
     depth = limit * (FOLD_DEPTH if fold else 1)
     while True:
         places = best_places(ranking, min_score, depth)
@@ -33,6 +36,7 @@ def matches(graph: Graph, photos: Photos, ranking: Ranking, limit: int, min_scor
         if len(groups) == limit or len(places) < depth:
             break
         depth *= FOLD_DEPTH
+    groups = groups[offset:]
     paths = files.paths(graph, [photos.ids[place] for group in groups for place in group])
     return [
         _match(id, paths[id], float(ranking.scores[first]), ranking.reasons(first), copies)

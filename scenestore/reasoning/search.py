@@ -10,6 +10,7 @@ import numpy as np
 from scenestore.errors import InputError
 from scenestore.reasoning import likeness
 from scenestore.reasoning.catalogue import Catalogue
+from scenestore.reasoning.chips import chips
 from scenestore.reasoning.evidence import Claim, Match, Results
 from scenestore.reasoning.filters import Filters
 from scenestore.reasoning.goals import by_situations, or_by_things
@@ -28,11 +29,14 @@ from scenestore.reasoning.walker import Walker
 from scenestore.scene import LIKELY, Scene
 from scenestore.settings import Settings
 from scenestore.store.connection import Graph
+from scenestore.store.corrections import verdicts
 from scenestore.store.index import Archive, SearchIndex
 from scenestore.vocabulary import split_words
 
 # The chance that a photo matches when its own caption or keywords have all of the words. With some, it is not listed.
 SAYS_ALL, SAYS_SOME = 0.9, 0.4
+# Below any score that can be asked for.
+UNLISTED = -1
 
 
 class Page(NamedTuple):
@@ -41,6 +45,7 @@ class Page(NamedTuple):
     limit: int
     min_score: float
     fold: bool
+    offset: int = 0
 
 
 class _Tools(NamedTuple):
@@ -55,8 +60,8 @@ class Searcher:
     def __init__(self, graph: Graph, settings: Settings, language: Callable[[], Language]) -> None:
         self._graph, self._language = graph, language
         self.index = SearchIndex(graph, settings.home / "index", settings.models)
-        self._catalogue, self._kinds = Catalogue(graph, settings), Kinds(graph)
-        self._texts = Texts(settings)
+        self._catalogue, self.kinds = Catalogue(graph, settings), Kinds(graph)
+        self.texts = Texts(settings)
         self._parser = lru_cache(maxsize=1)(lambda words: Parser(settings, words.vocabulary, words.ontology))
         self._walker = lru_cache(maxsize=1)(lambda words: Walker(graph, settings, words.vocabulary))
 
@@ -72,6 +77,7 @@ class Searcher:
 
     def search(self, text: str, page: Page, image: str | None) -> Results:
         archive = self.index().only(image) if image else self.index()
+        judged = verdicts(self._graph, text)
         filters, text = self._catalogue.split(text)
         if filters:
             archive = archive.where(filters.select(archive.photos.ids))
@@ -81,7 +87,7 @@ class Searcher:
         ranking = self._rank(query, situations, archive, tools)
         if _is_bag_of_words(query, tools.matcher):
             ranking = self._with_own_words(ranking, text, archive)
-        ranking = _with_evidence(ranking, filters, archive.photos.ids)
+        ranking = _with_verdicts(_with_evidence(ranking, filters, archive.photos.ids), judged, archive.photos.ids)
 
         reading = query.reading
         if situations:
@@ -89,6 +95,7 @@ class Searcher:
         conditions = [with_values(*filters.cypher())] if filters else []
         cypher = "" if situations else to_cypher(query, tools.matcher, conditions)
         results = self._results(archive, ranking, page, "; ".join(filter(None, [reading, filters.reading])), cypher)
+        results.chips = chips(query, filters)
         if not situations and any(link.negated for thing in query.things for link in [*thing.everything()][1:]):
             results.cannot_tell = self._undecided(query, ranking, archive, tools, page)
         return results
@@ -98,7 +105,7 @@ class Searcher:
             return all_of([], len(archive.photos.ids))
         if not situations:
             return by_parts(query, archive, tools.matcher, tools.looks)
-        ranking = by_situations(query, situations, archive, tools.matcher, tools.finder, self._texts.photo)
+        ranking = by_situations(query, situations, archive, tools.matcher, tools.finder, self.texts.photo)
         return ranking if query.things or query.depicts else or_by_things(ranking, query.goal, tools.matcher)
 
     def _undecided(self, query: Query, ranking: Ranking, archive: Archive, tools: _Tools, page: Page) -> list[Match]:
@@ -106,7 +113,7 @@ class Searcher:
         matcher = copy(tools.matcher)
         matcher.all_in_view = True
         supposed = by_parts(query, archive, matcher, tools.looks).scores
-        scores = np.where((supposed >= LIKELY) & (ranking.scores < LIKELY), ranking.scores, -1)
+        scores = np.where((supposed >= LIKELY) & (ranking.scores < LIKELY), ranking.scores, UNLISTED)
         return matches(self._graph, archive.photos, ranking._replace(scores=scores), page.limit, 0, page.fold)
 
     def _with_own_words(self, ranking: Ranking, text: str, archive: Archive) -> Ranking:
@@ -139,18 +146,25 @@ class Searcher:
             ranking = likeness.by_look(place, archive.photos)
         else:
             raise InputError(f"No model has looked at {scene.path}. Ingest its photo, or compare by graph.")
-        ranking.scores[place] = -1
+        ranking.scores[place] = UNLISTED
         return self._results(archive, ranking, page, f"photos like {scene.path}, by {by}")
+
+    def matcher(self, text: str) -> tuple[Archive, Matcher, str]:
+        """The photos that a text's filters leave, what finds things in them, and the text without its filters."""
+        filters, text = self._catalogue.split(text)
+        archive = self.index()
+        archive = archive.where(filters.select(archive.photos.ids)) if filters else archive
+        return archive, self._tools(archive).matcher, text
 
     def _tools(self, archive: Archive) -> _Tools:
         language = self._language()
-        looks = Looks(self._graph, archive.photos, language.vocabulary, self._texts)
-        finder = Finder(archive, language.vocabulary, self._kinds, looks)
+        looks = Looks(self._graph, archive.photos, language.vocabulary, self.texts)
+        finder = Finder(archive, language.vocabulary, self.kinds, looks)
         return _Tools(Matcher(archive, language, finder, cache(self._walker(language).things)), finder, looks)
 
     def _results(self, archive: Archive, ranking: Ranking, page: Page, reading: str, cypher: str = "") -> Results:
         results = Results(matches(self._graph, archive.photos, ranking, *page))
-        results.reading, results.cypher = reading, cypher
+        results.reading, results.cypher, results.total = reading, cypher, int((ranking.scores >= page.min_score).sum())
         return results
 
 
@@ -162,3 +176,14 @@ def _is_bag_of_words(query: Query, matcher: Matcher) -> bool:
 
 def _with_evidence(ranking: Ranking, filters: Filters, ids: list[str]) -> Ranking:
     return ranking._replace(reasons=lambda photo: [*ranking.reasons(photo), Claim(filters.evidence(ids[photo]))])
+
+
+def _with_verdicts(ranking: Ranking, judged: dict[str, bool], ids: list[str]) -> Ranking:
+    """What the user confirmed for this search comes first, and what they dismissed is left out."""
+    if not judged:
+        return ranking
+    scores = ranking.scores.copy()
+    for place, id in enumerate(ids):
+        if id in judged:
+            scores[place] = 1 if judged[id] else UNLISTED
+    return Ranking(scores, lambda photo: [Claim("confirmed by you" * (ids[photo] in judged)), *ranking.reasons(photo)])

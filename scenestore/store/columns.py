@@ -59,9 +59,13 @@ class Columns:
 
     @cached_property
     def is_given(self) -> NDArray[np.bool_]:
-        """For each photo, whether its objects were imported."""
+        """For each photo, whether its objects were imported. A few corrections do not make it so."""
         objects = self["objects"]
-        return np.bincount(objects["photo"][objects["source"] == Source.GIVEN], minlength=len(self.ids)) > 0
+        given, seen = (
+            np.bincount(objects["photo"][objects["source"] == source], minlength=len(self.ids))
+            for source in (Source.GIVEN, Source.SEEN)
+        )
+        return (given > 0) & (seen == 0)
 
     @cached_property
     def _by_word(self) -> dict[str, list[NDArray[np.intp]]]:

@@ -161,7 +161,11 @@ def write_and_make_way(graph: Graph, work: Callable[[Run], T]) -> T:
 
 def typed(statement: str, relations: Sequence[str]) -> str:
     """One of ``FACTS``, for edges of these types; of any type if there are none."""
-    return FACTS[statement].replace(":RELATION", ":`" + "`|`".join(relations) + "`" if relations else "")
+    return with_types(FACTS[statement], relations)
+
+
+def with_types(query: str, relations: Sequence[str]) -> str:
+    return query.replace(":RELATION", ":`" + "`|`".join(relations) + "`" if relations else "")
 
 
 def _record(run: Run, batch: Batch, new: list[bool]) -> None:

@@ -22,6 +22,10 @@ def sources(graph: Graph) -> list[Source]:
     return [Source(row["name"], row["facts"], sorted(row["relations"])) for row in graph.read(FACTS["sources"])]
 
 
+def fact_types(graph: Graph) -> list[str]:
+    return sorted({name for source in sources(graph) for name in source.relations})
+
+
 def remove_source(graph: Graph, source: str, progress: Callable[[int], None]) -> set[str]:
     """Drop a source a part at a time, with the concepts that only it referred to. If cut off, the rest stays listed.
 

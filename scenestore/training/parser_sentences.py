@@ -2,8 +2,6 @@
 
 import csv
 import random
-import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -15,10 +13,10 @@ from scenestore.reasoning.ontology import Ontology
 from scenestore.reasoning.parsing.spelling import split
 from scenestore.reasoning.parsing.tagger import Tag
 from scenestore.reasoning.query import grammar
+from scenestore.training.grammars import labelled, sentences
 from scenestore.vocabulary import DATA, Vocabulary, attribute_spellings, read_text, shipped
 
 LONGEST_SENTENCE = 26
-_RULE, _CHOICE, _WEIGHT = re.compile(r"<(\w+)>"), re.compile(r"\{([^{}]*)\}"), re.compile(r"(?:(\d+)\*)?(.*)", re.S)
 
 
 class Tagged(NamedTuple):
@@ -37,41 +35,18 @@ class Tagged(NamedTuple):
 def generate(vocabulary: Vocabulary, ontology: Ontology, real: Iterable[Tagged], seed: int) -> Iterator[Tagged]:
     """Sentences without end. ``real`` ones lend them nouns, adjectives and predicates that no word list has."""
     chance = random.Random(seed)
-    rules = _listed_words(vocabulary, ontology) | _fact_words() | _real_words(real)
+    rules = listed_words(vocabulary, ontology) | _fact_words() | _real_words(real)
     rules["any_nonsense"] = [_nonsense(chance) for _ in range(1000)]
-    for name, choices in tomllib.loads(read_text(DATA / "sentences.toml")).items():
-        weighted = (_WEIGHT.findall(choice.strip())[0] for choice in choices.split("|"))
-        rules[name] = [choice for weight, choice in weighted for _ in range(int(weight or 1))]
-
-    def expand(text: str) -> str:
-        while "{" in text:
-            text = _CHOICE.sub(lambda found: chance.choice(found[1].split("/")), text)
-        return _RULE.sub(lambda found: expand(chance.choice(rules[found[1]])), text)
-
-    while True:
-        sentence = _tagged(re.sub(r"\ba(?=\s+(\[\w+ +)?[aeiou])", "an", expand("<sentence>")))
-        if 0 < len(sentence.words) <= LONGEST_SENTENCE:
-            yield sentence
+    for text in sentences(DATA / "sentences.toml", rules, chance):
+        words, names, starts = zip(*labelled(text), strict=True) if text.strip() else ((), (), ())
+        tags = (
+            Tag.MORE if name == "THING" and not start else Tag[name] for name, start in zip(names, starts, strict=True)
+        )
+        if 0 < len(words) <= LONGEST_SENTENCE:
+            yield Tagged(words, tuple(tags))
 
 
-def _tagged(text: str) -> Tagged:
-    words: list[str] = []
-    tags: list[Tag] = []
-    opened: list[Tag] = []
-    for token in re.findall(r"\[\w+|\]|[^\s\[\]]+", text):
-        if token.startswith("["):
-            opened.append(Tag[token[1:]])
-            start = len(words)
-        elif token == "]":
-            opened.pop()
-        else:
-            tag = opened[0] if opened else Tag.SKIP
-            tags.append(Tag.MORE if tag == Tag.THING and len(words) > start else tag)
-            words.append(token)
-    return Tagged(tuple(words), tuple(tags))
-
-
-def _listed_words(vocabulary: Vocabulary, ontology: Ontology) -> dict[str, list[str]]:
+def listed_words(vocabulary: Vocabulary, ontology: Ontology) -> dict[str, list[str]]:
     def spelled(names: Iterable[str]) -> list[str]:
         return [spelling for name in names for spelling in (name, *vocabulary.words[name].synonyms)]
 

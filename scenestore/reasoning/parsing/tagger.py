@@ -94,26 +94,29 @@ def depiction(said: str) -> str | None:
 
 
 class Tagger:
-    def __init__(self, path: Path = SHIPPED) -> None:
+    """``name`` is the one in ``scenestore train NAME``."""
+
+    def __init__(self, path: Path = SHIPPED, name: str = "parser") -> None:
+        self._name = name
         try:
             with safe_open(path, "np") as file:
-                settings = json.loads((file.metadata() or {})["parser"])["network"]
-                self._weights = {name: file.get_tensor(name).astype(np.float32) for name in file.keys()}  # noqa: SIM118
-            self._layers: int = settings["layers"]
-            self._inputs: int = settings["inputs"]
+                self.settings = json.loads((file.metadata() or {})[name])["network"]
+                self._weights = {key: file.get_tensor(key).astype(np.float32) for key in file.keys()}  # noqa: SIM118
+            self._layers: int = self.settings["layers"]
+            self._inputs: int = self.settings["inputs"]
             # The words that it was trained on, commonest first.
-            self.words: list[str] = settings["words"].split()
+            self.words: list[str] = self.settings["words"].split()
         except (OSError, SafetensorError, KeyError, ValueError) as error:
             raise ModelError(
-                f"{path} cannot be read as a parser network. Make one with: scenestore train parser"
+                f"{path} cannot be read as a {name} network. Make one with: scenestore train {name}"
             ) from error
 
     def __call__(self, vectors: Floats, marked: Floats) -> Floats:
-        """Logits ``[words, len(Tag)]``."""
+        """Each word's logits."""
         if vectors.shape[1] != self._inputs:
             raise ModelError(
-                f"The parser was trained on vectors of {self._inputs} numbers, but SCENESTORE_LABEL_MODEL gives "
-                f"{vectors.shape[1]}. Unset it, or run: scenestore train parser"
+                f"The {self._name} was trained on vectors of {self._inputs} numbers, but SCENESTORE_LABEL_MODEL gives "
+                f"{vectors.shape[1]}. Unset it, or run: scenestore train {self._name}"
             )
         states = np.maximum(self._linear("words", vectors) + self._linear("marks", marked), 0)
         for layer in range(self._layers):

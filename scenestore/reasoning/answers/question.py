@@ -1,0 +1,88 @@
+"""What a question asks, and about which things."""
+
+import tomllib
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cache
+from typing import Any
+
+from scenestore.reasoning.query import Wanted
+from scenestore.vocabulary import DATA, read_text
+
+
+@cache
+def terms() -> dict[str, Any]:
+    return tomllib.loads(read_text(DATA / "answers.toml"))
+
+
+class Kind(IntEnum):
+    OTHER = 0  # "why is he sad?"
+    EXISTS = 1  # "is there a dog or a cat?"
+    BOTH = 2  # "are there a dog and a cat?"
+    VERIFY = 3  # "is the dog small and black?"
+    ALL = 4  # "are all the dogs black?"
+    RELATE = 5  # "is the dog on the bed?"
+    QUERY = 6  # "what colour is the dog?"
+    CHOOSE = 7  # "is the dog black or brown?"
+    CHOOSE_LINK = 8  # "is the dog to the left or to the right of the bed?"
+    SAME = 9
+    DIFFERENT = 10
+    COMMON = 11
+    COMPARE = 12  # "which is larger, the dog or the cat?"
+    COUNT = 13
+    LIST = 14
+
+
+class Part(IntEnum):
+    """A word's part. Things are numbered: 0 is linked to 1, and 1 to 2; 3 is the second topic, and is linked to 4.
+
+    A LINK leads from the thing before to this one, as "on" does in "dog on bed", and a BACK the other way.
+    """
+
+    SKIP = 0
+    NOT = 1
+    VALUE = 2  # what is checked, or the first option
+    OTHER_VALUE = 3
+    SHARED = 4  # an attribute of both topics
+    NAME0 = 5
+    ATTRIBUTE0 = 6
+    NAME1 = 7
+    ATTRIBUTE1 = 8
+    LINK1 = 9
+    BACK1 = 10
+    NAME2 = 11
+    ATTRIBUTE2 = 12
+    LINK2 = 13
+    BACK2 = 14
+    NAME3 = 15
+    ATTRIBUTE3 = 16
+    LINK3 = 17
+    BACK3 = 18
+    NAME4 = 19
+    ATTRIBUTE4 = 20
+    LINK4 = 21
+    BACK4 = 22
+
+
+@dataclass
+class Question:
+    text: str
+    kind: Kind = Kind.OTHER
+    # Its one or two topics. The second has predicates if the question is whether the first is so related to it.
+    things: list[Wanted] = field(default_factory=lambda: [Wanted([])])
+    # What is asked of a thing: its "name", "color", "material" and so on.
+    aspect: str = "name"
+    # The attributes to check, or the options to choose from, as typed.
+    values: list[str] = field(default_factory=list)
+    # Whether a "not" goes with the values.
+    negated: bool = False
+    # The chance that it was read rightly.
+    chance: float = 1
+
+    @property
+    def is_yes_or_no(self) -> bool:
+        return self.kind in (Kind.EXISTS, Kind.BOTH, Kind.VERIFY, Kind.ALL, Kind.RELATE, Kind.SAME, Kind.DIFFERENT)
+
+    @property
+    def is_choice(self) -> bool:
+        return self.kind in (Kind.CHOOSE, Kind.CHOOSE_LINK, Kind.COMPARE)
