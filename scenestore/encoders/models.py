@@ -4,9 +4,10 @@ import hashlib
 import logging
 import subprocess
 import sys
-from dataclasses import dataclass
-from importlib import metadata
+from dataclasses import asdict, dataclass, field
+from importlib import import_module, metadata
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -23,7 +24,7 @@ EXPORT_VERSION = 1
 class Tower:
     """One side of a pretrained model."""
 
-    # A class in ``towers``.
+    # A class in ``module``.
     name: str
     # A folder, or a Hugging Face name with an optional ``@revision``.
     model: str
@@ -31,6 +32,22 @@ class Tower:
     shape: tuple[int, ...]
     free_axes: tuple[int, ...] = ()
     reads_pixels: bool = False
+    # The rest follows from the name, so it is left out of the text that names an export.
+    module: str = field(default="towers", repr=False)
+    # The shape and free axes of each input after the first. These are floats.
+    further_inputs: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...] = field(default=(), repr=False)
+    # The package's file with the activation ranges of a tower that reads pixels.
+    ranges: str = field(default=RANGES.name, repr=False)
+    byte_weights: bool = field(default=False, repr=False)
+
+    def build(self) -> Any:
+        """The torch module."""
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        kind = getattr(import_module(f"scenestore.encoders.{self.module}"), self.name)
+        return kind(self.download()).eval().requires_grad_(False)
 
     def download(self) -> str:
         """The folder with the model's files."""
@@ -51,7 +68,7 @@ class Tower:
 
     def exported(self, cache: Path, quantised: bool = True) -> Path:
         """The folder with this tower's OpenVINO graph, which is made on first use."""
-        ranges = RANGES if quantised and self.reads_pixels else None
+        ranges = RANGES.with_name(self.ranges) if quantised and self.reads_pixels else None
         recipe = f"{self} {EXPORT_VERSION} {metadata.version('openvino')}".encode()
         digest = hashlib.sha256(recipe + (ranges.read_bytes() if ranges else b"")).hexdigest()[:16]
         folder = cache / "models" / f"{self.name}-{digest}"
@@ -66,7 +83,7 @@ class Tower:
     def _export(self, folder: Path, ranges: Path | None) -> None:
         weights = self.download()
         log.info("Preparing %s (%s) for this machine. This happens once.", self.model.partition("@")[0], self.name)
-        job = (self.name, weights, self.shape, self.free_axes, self.reads_pixels, str(folder), ranges and str(ranges))
+        job = (asdict(self) | {"model": weights}, str(folder), ranges and str(ranges))
         command = [sys.executable, "-P", "-m", "scenestore.encoders.export"]
         done = subprocess.run(command, input=repr(job), capture_output=True, encoding="utf-8", check=False)
         if done.returncode:

@@ -89,6 +89,25 @@ def quantise(graph: Any, ranges: Mapping[str, Floats]) -> None:
     graph.validate_nodes_and_infer_types()
 
 
+def shrink_weights(graph: Any) -> None:
+    """Keep the linear layers' weights in int8, and compute in float.
+
+    For a few tokens the time goes into reading the weights, and this needs no ranges.
+    """
+    for node in graph.get_ordered_ops():
+        if node.get_type_name() == "MatMul" and node.input_value(1).get_node().get_type_name() == "Constant":
+            weights = node.input_value(1).get_node().data
+            node.input(1).replace_source_output(_in_steps(weights, 127, 1 if node.get_transpose_b() else 0)[0])
+    graph.validate_nodes_and_infer_types()
+
+
+def _in_steps(weights: Floats, levels: int, inputs: int | tuple[int, ...]) -> tuple[Any, Floats]:
+    """The weights rounded, with a step for each output: as a node that holds int8, and as an array."""
+    steps = np.abs(weights).max(axis=inputs, keepdims=True).clip(1e-8) / levels
+    whole = np.ascontiguousarray((weights / steps).round(), dtype=np.int8)
+    return ops.multiply(ops.convert(ops.constant(whole), "f32"), ops.constant(steps)).output(0), whole * steps
+
+
 def _rounded(source: Any, low: float, high: float) -> Any:
     step = (high - min(low, 0)) / 255
     low = round(min(low, 0) / step) * step
@@ -98,10 +117,8 @@ def _rounded(source: Any, low: float, high: float) -> Any:
 
 def _whole_weights(weights: Floats, levels: int, mean: Floats) -> tuple[Any, Floats]:
     """The rounded weights, and what rounding takes from each output for the mean input."""
-    steps = np.abs(weights).max(axis=(1, 2, 3), keepdims=True).clip(1e-8) / levels
-    whole = np.ascontiguousarray((weights / steps).round(), dtype=np.int8)
-    rounded = ops.multiply(ops.convert(ops.constant(whole), "f32"), ops.constant(steps))
-    return rounded.output(0), (weights - whole * steps).sum(axis=(2, 3)) @ mean
+    node, rounded = _in_steps(weights, levels, (1, 2, 3))
+    return node, (weights - rounded).sum(axis=(2, 3)) @ mean
 
 
 def _quantise_convolutions(layers: list[_Layer], limits: Floats) -> None:
