@@ -3,9 +3,10 @@
 import math
 import random
 import time
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, nullcontext
 from functools import partial
+from itertools import islice
 from typing import Any, Literal, Protocol, Self, TypeVar
 
 import neo4j
@@ -22,6 +23,8 @@ T = TypeVar("T")
 
 LOST = (ServiceUnavailable, SessionExpired, AuthError)
 FIRST_RECONNECT_SECONDS = 0.1
+# Well under the time after which a silent worker is taken for dead.
+LONGEST_RECONNECT_SECONDS = 2
 
 # The driver's own retries first pause for a second, which is many times the length of a transaction here.
 FIRST_PAUSE_SECONDS = 0.01
@@ -81,6 +84,10 @@ class Graph:
                 return _rows(session, query, **parameters)
 
         return self._own(attempt)
+
+    def stream(self, query: str) -> Iterator[neo4j.Record]:
+        """``read``, for more rows than memory holds."""
+        return islice(self._stream(query, {}, None), 1, None)
 
     def write(self, work: Callable[[Run], T]) -> T:
         """Call ``work`` in one transaction, which is rolled back if it raises.
@@ -154,7 +161,7 @@ class Graph:
             except LOST as error:
                 if losses == self._server.reconnects or (isinstance(error, AuthError) and self.engine == "neo4j"):
                     raise self._server.unreachable(error) from error
-                time.sleep(FIRST_RECONNECT_SECONDS * 2**losses)
+                time.sleep(min(FIRST_RECONNECT_SECONDS * 2**losses, LONGEST_RECONNECT_SECONDS))
                 losses += 1
                 self._server.reconnect()
             except Neo4jError as error:

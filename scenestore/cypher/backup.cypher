@@ -1,0 +1,57 @@
+// Any node and any edge, out of the graph and into it. LABEL, KEY and TYPE are replaced by checked names.
+// A handle is an element id. Rows are collected because the driver reads one long row faster than many short ones.
+
+// name: labels
+CALL db.labels() YIELD label
+RETURN label;
+
+// name: labelled
+MATCH (node:LABEL)
+RETURN elementId(node) AS handle, labels(node) AS labels, properties(node) AS fields;
+
+// name: of_photos
+UNWIND $ids AS id
+MATCH (image:Image {id: id})
+CALL {
+  WITH image RETURN image AS node
+  UNION ALL WITH image MATCH (image)-[:SHOWS]->(node:Object) RETURN node
+  UNION ALL WITH image MATCH (image)<-[:DESCRIBES|COPY_OF]-(node) WHERE node:Features OR node:File RETURN node
+  UNION ALL WITH id MATCH (node:Uncorrected {id: id}) RETURN node
+  UNION ALL WITH id MATCH (node:Correction {image: id}) RETURN node
+}
+RETURN collect([elementId(node), labels(node), properties(node), id]) AS nodes;
+
+// name: edges
+UNWIND $handles AS handle
+MATCH (start) WHERE elementId(start) = handle
+MATCH (start)-[edge]->(end)
+WHERE NOT coalesce(edge.source, '') IN $own_sources
+RETURN collect([handle, type(edge), elementId(end), properties(edge)]) AS edges;
+
+// name: handled
+UNWIND $handles AS handle
+MATCH (node) WHERE elementId(node) = handle
+RETURN collect([handle, labels(node), properties(node)]) AS nodes;
+
+// name: find
+UNWIND $keys AS key
+MATCH (node:LABEL {KEY: key})
+RETURN collect([key, elementId(node)]) AS handles;
+
+// name: create_nodes
+UNWIND $rows AS row
+CREATE (node:LABEL)
+SET node = row
+RETURN collect(elementId(node)) AS handles;
+
+// name: create_edges
+UNWIND $rows AS row
+MATCH (start) WHERE elementId(start) = row[0]
+MATCH (end) WHERE elementId(end) = row[1]
+CREATE (start)-[edge:TYPE]->(end)
+SET edge = row[2];
+
+// name: touch
+UNWIND $ids AS id
+MATCH (image:Image {id: id})
+SET image.change = $change;

@@ -1,0 +1,109 @@
+"""Adds parts of a graph to a store. What the store has already stays as it is, so adding one again changes nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import partial
+
+from scenestore.errors import StoreError
+from scenestore.store.connection import Graph, Run
+from scenestore.store.correcting import Desk
+from scenestore.store.facts import Batch, Edge, FactWriter, write_and_make_way
+from scenestore.store.parts import BACKUP, KEYS, SCENE, Fact, Link, Node, Part, Reference, from_json, named, to_json
+from scenestore.store.schema import STORE
+from scenestore.store.writing import Enrich
+
+Handles = dict[Reference, str]
+
+
+class Loader:
+    """``added`` counts the new nodes by their labels, and the new ``facts``."""
+
+    def __init__(self, graph: Graph, enrich: Enrich) -> None:
+        self._graph, self._enrich, self._facts = graph, enrich, FactWriter(graph)
+        self.added = Counter[str]()
+
+    def add(self, part: Part) -> None:
+        if part.facts:
+            self._add_facts(part.facts)
+        if part.nodes or part.links:
+            self.added.update(write_and_make_way(self._graph, partial(self._write, part)))
+
+    def _add_facts(self, facts: list[Fact]) -> None:
+        # The concepts came first, with their names.
+        batch = Batch(
+            [Edge(one.head, one.head, one.relation, one.tail, one.tail, one.source, *one[5:]) for one in facts]
+        )
+        batch.weights = [one.weight for one in facts]
+        self.added["facts"] += int(self._facts.write(batch, lambda _: None).sum())
+
+    def _write(self, part: Part, run: Run) -> list[str]:
+        change = run(STORE["lock"])[0]["changes"] + 1
+        ends = [*(node.reference for node in part.nodes), *part.others]
+        handles = _find(run, ends)
+        stored = {id for id in part.photos() if Reference("Image", id) in handles}
+        new = {
+            end: node
+            for end, node in zip(ends, part.nodes, strict=False)
+            if end not in handles and not (node.photo in stored and end.label in SCENE)
+        }
+        handles |= _create_nodes(run, new, change)
+        if part.nodes:
+            links = [link for link in part.links if ends[link.start] in new]
+            if any(ends[link.end] not in handles for link in links):
+                raise StoreError("Concepts were removed from the store during the import. Run it again.")
+        else:
+            links = _missing(run, part.links, [handles.get(end) for end in ends])
+        _create_edges(run, links, [handles.get(end) for end in ends])
+        if touched := sorted(stored.intersection(node.photo for node in new.values())):
+            run(BACKUP["touch"], ids=touched, change=change)
+        for id in stored.intersection(node.photo for end, node in new.items() if end.label == "Correction"):
+            Desk(self._graph, run, id).rewrite(self._enrich, change)
+        if new or links:
+            run(STORE["count_change"], change=change)
+        return [end.label for end in new]
+
+
+def _find(run: Run, references: Iterable[Reference]) -> Handles:
+    keys, found = defaultdict(list), {}
+    for label, key in references:
+        keys[label].append(key)
+    for label, some in keys.items():
+        if label in KEYS:
+            rows = run(named("find", [label]), keys=some)[0]["handles"]
+            found |= {Reference(label, key): handle for key, handle in rows}
+        else:
+            # With no index, one pass over the label is quicker than one for each key.
+            rows = run(named("labelled", [label]))
+            found |= {Node((label,), to_json(row["fields"])).reference: row["handle"] for row in rows}
+    return found
+
+
+def _create_nodes(run: Run, nodes: dict[Reference, Node], change: int) -> Handles:
+    groups, handles = defaultdict(list), {}
+    for reference, node in nodes.items():
+        groups[node.labels].append(reference)
+    for labels, references in groups.items():
+        # The indexes follow this store's counter, not that of the store which the part came from.
+        stamp = {"change": change} if references[0].label in ("Image", "Features") else {}
+        rows = [from_json(nodes[reference].fields) | stamp for reference in references]
+        handles |= dict(zip(references, run(named("create_nodes", labels), rows=rows)[0]["handles"], strict=True))
+    return handles
+
+
+def _missing(run: Run, links: list[Link], handles: list[str | None]) -> list[Link]:
+    """Those of the links whose ends the store has, and which it has not."""
+    links = [link for link in links if handles[link.start] and handles[link.end]]
+    starts = list({handles[link.start] for link in links})
+    edges = run(BACKUP["edges"], handles=starts, own_sources=[])[0]["edges"]
+    stored = {(start, type, end, fields.get("key")) for start, type, end, fields in edges}
+    return [
+        one for one in links if (handles[one.start], one.type, handles[one.end], one.fields.get("key")) not in stored
+    ]
+
+
+def _create_edges(run: Run, links: list[Link], handles: list[str | None]) -> None:
+    tables = defaultdict(list)
+    for start, type, end, fields in links:
+        tables[type].append((handles[start], handles[end], from_json(fields)))
+    for type, rows in tables.items():
+        run(named("create_edges", [type]), rows=rows)
