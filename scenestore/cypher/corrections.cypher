@@ -19,6 +19,12 @@ RETURN row.id AS image, properties(correction) AS fields;
 MATCH (correction:Correction {id: $id})
 RETURN correction.image AS image;
 
+// name: latest
+MATCH (correction:Correction)
+WITH correction
+MATCH (:Image {id: correction.image})
+RETURN properties(correction) AS fields ORDER BY correction.made_at DESC, correction.id SKIP $offset LIMIT $limit;
+
 // name: save
 UNWIND $rows AS row
 MERGE (correction:Correction {id: row.id})

@@ -96,9 +96,13 @@ class Corrections:
         """A photo's corrections and verdicts, oldest first."""
         if not files.copies(self._graph, [image]):
             raise NotFoundError(f"The store has no photo with the id {image}.")
-        shown = ("id", "kind", "text", "made_at", "search", "right")
-        rows = corrections.stored(self._graph.read, [image])[image]
-        return [{name: row[name] for name in shown if name in row} for row in rows]
+        return list(map(_shown, corrections.stored(self._graph.read, [image])[image]))
+
+    def latest(self, offset: int = 0, limit: int = 50) -> list[dict[str, Any]]:
+        """A page of all photos' corrections and verdicts, newest first, each with its photo's ``path``."""
+        rows = [row["fields"] for row in self._graph.read(CORRECTIONS["latest"], offset=offset, limit=limit)]
+        paths = files.paths(self._graph, list({row["image"] for row in rows}))
+        return [_shown(row) | {"path": paths.get(row["image"], "")} for row in rows]
 
     def undo(self, correction_id: str) -> None:
         """Take back a correction or a verdict. An added object takes its later corrections with it."""
@@ -146,6 +150,10 @@ class Corrections:
 
         correct(self._graph, image, save, language.enricher)
         return id
+
+
+def _shown(row: dict[str, Any]) -> dict[str, Any]:
+    return {name: row[name] for name in ("id", "image", "kind", "text", "made_at", "search", "right") if name in row}
 
 
 def _new_id() -> str:

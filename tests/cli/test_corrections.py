@@ -18,7 +18,7 @@ def test_each_command_makes_its_correction(store, scene_file):
     assert run("delete", "yard", "1").startswith("Deleted dog.")
     run("rename", "yard", "dog", "foxes")
     run("add", "yard", "ladder", "0.3", "0.1", "0.6", "1")
-    run("relate", "yard", "#2", "climbs", "ladder")
+    run("relate", "yard", "#2", "holds", "ladder")
     run("relate", "yard", "man", "carrying", "fox", "--instead-of", "holding")
     run("unrelate", "yard", "man", "carrying", "fox")
     run("confirm", "yard", "a fox")
@@ -27,4 +27,4 @@ def test_each_command_makes_its_correction(store, scene_file):
     assert [one["kind"] for one in run("list", "yard", "--json")] == kinds
     scene = store.scene("yard")
     assert [thing.name for thing in scene.objects] == ["fox", "man", "ladder"]
-    assert [relation[:3] for relation in scene.relations] == [(1, "climbing", 2)]
+    assert [relation[:3] for relation in scene.relations] == [(1, "holding", 2)]

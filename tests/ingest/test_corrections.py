@@ -64,6 +64,7 @@ def test_corrections_are_followed_by_enrichment_and_outlive_another_model(store)
         "Added man holding knife",
         "Changed man riding elephant to sitting on",
     ]
+    assert correct.latest(1, 2) == [one | {"path": f"{ID}.jpg"} for one in correct.of(ID)[3:1:-1]]
     assert predict(store) == 0
 
     shifted = [(name, tuple(max(edge - 0.01, 0) for edge in box), score) for name, box, score in RIDE[2::-1]]
