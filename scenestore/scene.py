@@ -127,6 +127,11 @@ class Scene(Description):
         """The place in ``objects`` of the object with this id."""
         return next((index for index in range(len(self.objects)) if self.object_id(index) == object_id), None)
 
+    def _repr_svg_(self) -> str:
+        from scenestore.svg import to_svg
+
+        return to_svg(self)
+
     def to_line(self) -> dict[str, Any]:
         """The scene as a scene line: plain JSON values."""
         empty = {name for name in _OWN_TEXT if not getattr(self, name)}
