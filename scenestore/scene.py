@@ -123,6 +123,11 @@ class Scene(Description):
         number = self.objects[index].number
         return f"{self.id}:{index if number is None else number}"
 
+    def relation_key(self, relation: Relation) -> str:
+        """The ``key`` of a relation's edge in the graph."""
+        target = self.object_id(relation.object).partition(":")[2]
+        return f"{self.object_id(relation.subject)}/{relation.predicate}/{target}"
+
     def index_of(self, object_id: str) -> int | None:
         """The place in ``objects`` of the object with this id."""
         return next((index for index in range(len(self.objects)) if self.object_id(index) == object_id), None)
