@@ -24,6 +24,10 @@ class Rows(Iterator[Row]):
     def __next__(self) -> Row:
         return dict(zip(self.columns, map(plain, next(self._stream)), strict=True))
 
+    def records(self) -> Iterator[list[Any]]:
+        """The remaining rows as lists of the driver's own values, in which nodes and edges can be told apart."""
+        return map(list, self._stream)
+
     def __enter__(self) -> Self:
         return self
 
