@@ -46,20 +46,31 @@ MATCH (image:Image {id: id})
 OPTIONAL MATCH (features:Features {id: id})
 DETACH DELETE image, features;
 
-// name: count
-MATCH (file:File)
-WHERE file.path STARTS WITH $folder AND file.offline = $offline
-RETURN count(file) AS files;
+// name: mark_unlinked
+// The search for orphans reads every photo, so it waits until a file has come to hold another.
+MATCH (store:Store {id: 'store'})
+SET store.unlinked = $change;
 
-// name: online
-MATCH (file:File)
-WHERE file.path > $after AND file.path STARTS WITH $folder AND NOT file.offline
-RETURN file.path AS path ORDER BY path LIMIT $limit;
+// name: sweep_marks
+MATCH (store:Store {id: 'store'})
+RETURN coalesce(store.unlinked, 0) AS unlinked, store.swept AS swept;
+
+// name: mark_swept
+MATCH (store:Store {id: 'store'})
+SET store.swept = $unlinked;
+
+// name: seen_by
+MATCH (features:Features {id: $id})
+RETURN features.id AS id, features.models AS models, features.tiled AS tiled;
+
+// name: seen_with_pixels
+MATCH (features:Features {pixels: $pixels})
+RETURN features.id AS id, features.models AS models, features.tiled AS tiled;
 
 // name: set_offline
 UNWIND $paths AS path
 MATCH (file:File {path: path})-[:COPY_OF]->(image:Image)
-SET file.offline = true, image.change = $change;
+SET file.offline = $offline, image.change = $change;
 
 // name: of_images
 UNWIND $ids AS id

@@ -2,19 +2,21 @@
 
 import hashlib
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, BinaryIO, NamedTuple, Self
 
 from PIL import Image
 
 from scenestore.errors import PhotoError
-from scenestore.ingest import xmp
+from scenestore.ingest import pictures, xmp
+from scenestore.ingest.archives import Reader
 from scenestore.ingest.decode import decode, describe
+from scenestore.ingest.folders import Entry, Folder
 from scenestore.ingest.perceive import DECODED_SIDE, TILED_SIDE
 from scenestore.ingest.report import Failure
-from scenestore.ingest.walk import Found
+from scenestore.ingest.tapes import Archive
 from scenestore.paths import from_text, to_text
 from scenestore.scene import Scene
 from scenestore.settings import Settings
@@ -22,6 +24,32 @@ from scenestore.store import files, reading
 from scenestore.store.connection import Graph
 from scenestore.store.rows import Row
 from scenestore.store.writing import Record, Sighting
+
+
+class Inside(NamedTuple):
+    """Where a member lies. ``reader`` is that of the walk, in the process that walks: it has just passed the member."""
+
+    archive: Archive
+    offset: int
+    reader: Reader | None = None
+
+
+class Found(NamedTuple):
+    path: Path
+    size: int
+    modified_ns: int
+    # The XMP files beside it that describe it.
+    sidecars: tuple["Found", ...] = ()
+    inside: Inside | None = None
+
+    @classmethod
+    def among(cls, folder: Folder, name: str, archive: Archive | None, reader: Reader) -> "Found":
+        def one(name: str, entry: Entry, sidecars: tuple[Found, ...] = ()) -> Found:
+            size, modified_ns, offset = entry
+            inside = Inside(archive, offset, reader) if archive else None
+            return cls(Path(folder.path + name), size, modified_ns, sidecars, inside)
+
+        return one(name, folder.photos[name], tuple(one(*item) for item in folder.sidecars.get(name, {}).items()))
 
 
 class Wanted(NamedTuple):
@@ -39,12 +67,17 @@ class Wanted(NamedTuple):
 
 
 def _found_to_json(found: Found) -> list[Any]:
-    return [to_text(found.path), found.size, found.modified_ns, list(map(_found_to_json, found.sidecars))]
+    values = [to_text(found.path), found.size, found.modified_ns, list(map(_found_to_json, found.sidecars))]
+    if found.inside:
+        (path, size, modified_ns), offset, _ = found.inside
+        values += [to_text(path), size, modified_ns, offset]
+    return values
 
 
 def _found_from_json(values: list[Any]) -> Found:
-    path, size, modified_ns, sidecars = values
-    return Found(Path(from_text(path)), size, modified_ns, tuple(map(_found_from_json, sidecars)))
+    path, size, modified_ns, sidecars, *place = values
+    inside = Inside(Archive(from_text(place[0]), place[1], place[2]), place[3]) if place else None
+    return Found(from_text(path), size, modified_ns, tuple(map(_found_from_json, sidecars)), inside)
 
 
 @dataclass
@@ -59,7 +92,7 @@ class Job:
     # What other models saw in the photo.
     earlier: Sighting | None = None
     record: Record | None = None
-    # The file is as it was stored, and was opened only because its description had not been read.
+    # The file is as it was stored, and was opened only for its description, or because its archive has changed.
     unchanged: bool = False
 
 
@@ -69,53 +102,94 @@ def serves(settings: Settings, models: str | None, tiled: bool) -> bool:
 
 
 class Opener:
-    """``root`` is the folder as the store knows it, and ``mount`` the place where this machine reads it."""
+    """``root`` is the folder as the store knows it, and ``mount`` the place where this machine reads it.
 
-    def __init__(self, root: Path, mount: Path, graph: Graph, settings: Settings, started: int) -> None:
+    ``reader`` keeps its place in a compressed tar, so openers that follow one another should share one.
+    """
+
+    def __init__(
+        self, root: Path, mount: Path, graph: Graph, settings: Settings, started: int, reader: Reader | None = None
+    ) -> None:
         self._root, self._mount, self._graph, self._settings, self._started = root, mount, graph, settings, started
-
-    def _here(self, found: Found) -> Path:
-        return self._mount / found.path.relative_to(self._root)
+        self._reader = reader or Reader()
 
     def __call__(self, wanted: Wanted) -> Job | Failure:
-        found, row = wanted
+        try:
+            return self._job(*wanted)
+        except PhotoError as error:
+            return Failure(to_text(wanted.found.path), str(error))
+        except OSError as error:
+            return Failure(to_text(wanted.found.path), error.strerror or str(error))
+
+    def _job(self, found: Found, row: Row | None) -> Job:
         sidecars = self._sidecars(found)
         said, packets, limit = stamp(sidecars), list(sidecars.values()), self._settings.max_megapixels
-        try:
-            with self._here(found).open("rb") as opened:
-                file = files.from_row(row) if row else files.describe(found.path, self._root, opened, self._started)
-                known = None if row else reading.read_sightings(self._graph, [file.image]).get(file.image)
-                if row or (known and serves(self._settings, known.models, known.tiled)):
-                    description = None
-                    # The photo is stored, perhaps under a higher limit than this run's.
-                    with suppress(PhotoError):
-                        description = describe(opened, max_megapixels=limit, sidecars=packets)
-                    file = replace(file, sidecars=said if description else None, description=description)
-                    return Job(file, unchanged=bool(row and (not description or row["sidecars"] in (None, said))))
-                longest = TILED_SIDE if self._settings.tiles else DECODED_SIDE
-                photo = decode(opened, longest=longest, max_megapixels=limit, sidecars=packets)
-        except PhotoError as error:
-            return Failure(to_text(found.path), str(error))
-        except OSError as error:
-            return Failure(to_text(found.path), error.strerror or str(error))
-        job = Job(replace(file, sidecars=said, description=photo.description), earlier=known)
-        # A photo that is looked at again keeps what the sidecar of another copy said.
-        job.scene = reading.read_scenes(self._graph, [file.image]).get(file.image) if known else None
+        with self._open(found) as opened:
+            file = files.from_row(row) if row else self._hash(found, opened)
+            seen = [] if row else files.seen_by(self._graph, file.image)
+            if row or self._serving(seen):
+                description = None
+                # The photo is stored, perhaps under a higher limit than this run's.
+                with suppress(PhotoError):
+                    description = describe(opened, max_megapixels=limit, sidecars=packets)
+                file = replace(file, sidecars=said if description else None, description=description)
+                row = row or (files.stored_files(self._graph, [file.path]).get(file.path) if found.inside else None)
+                is_same = row and row["image"] == file.image and (not description or row["sidecars"] in (None, said))
+                return Job(file, unchanged=bool(is_same))
+            longest = TILED_SIDE if self._settings.tiles else DECODED_SIDE
+            photo = decode(opened, longest=longest, max_megapixels=limit, sidecars=packets)
+        job = Job(replace(file, sidecars=said, description=photo.description))
+        if seen:
+            job.earlier = self._sighting(file.image)
+            # A photo that is looked at again keeps what the sidecar of another copy said.
+            job.scene = reading.read_scenes(self._graph, [file.image]).get(file.image)
         job.scene = job.scene or Scene(id=file.image, width=photo.width, height=photo.height, **dict(photo.description))
         job.pixels = hashlib.sha256(repr(photo.pixels.size).encode() + photo.pixels.tobytes()).hexdigest()[:32]
-        twins = reading.sightings_of_pixels(self._graph, job.pixels)
-        job.sighting = next((twin for twin in twins if serves(self._settings, twin.models, twin.tiled)), None)
+        twin = self._serving(files.seen_with_pixels(self._graph, job.pixels))
+        job.sighting = self._sighting(twin) if twin else None
         job.picture = None if job.sighting else photo.pixels
+        if found.inside and self._reader.is_on_tape(self._archive(found.inside)):
+            # To come back for it would take unpacking all that lies before it.
+            with suppress(OSError):
+                pictures.keep_thumbnail(self._settings, file.image, photo.pixels.copy())
         return job
+
+    def _serving(self, seen: list[Row]) -> str | None:
+        return next((row["id"] for row in seen if serves(self._settings, row["models"], row["tiled"])), None)
+
+    def _sighting(self, id: str) -> Sighting | None:
+        return reading.read_sightings(self._graph, [id]).get(id)
+
+    def _hash(self, found: Found, opened: BinaryIO) -> files.File:
+        # The size and time are the walk's, which the next walk compares: another mount may round times differently.
+        return files.describe(found.path, self._root, opened, self._started, (found.size, found.modified_ns))
+
+    def _here(self, path: Path) -> Path:
+        return self._mount / path.relative_to(self._root)
+
+    def _archive(self, inside: Inside) -> Archive:
+        return inside.archive._replace(path=self._here(inside.archive.path))
+
+    def _open(self, found: Found) -> AbstractContextManager[BinaryIO]:
+        if not found.inside:
+            # The sidecar of a photo that is itself the root lies beside it.
+            is_beside = not found.path.is_relative_to(self._root)
+            return (self._mount.with_name(found.path.name) if is_beside else self._here(found.path)).open("rb")
+        reader = found.inside.reader or self._reader
+        return reader.open(self._archive(found.inside), found.inside.offset, found.size)
 
     def _sidecars(self, photo: Found) -> dict[Found, bytes]:
         """One that cannot be read is left out, and so is tried again by the next run."""
         packets = {}
         for sidecar in photo.sidecars:
-            with suppress(OSError), self._here(sidecar).open("rb") as opened:
+            with suppress(OSError, PhotoError), self._open(sidecar) as opened:
                 packets[sidecar] = opened.read(xmp.MOST_BYTES)
         return packets
 
 
 def stamp(sidecars: Iterable[Found]) -> str:
-    return " ".join(f"{sidecar.size}@{sidecar.modified_ns}" for sidecar in sidecars)
+    return stamp_of((sidecar.size, sidecar.modified_ns, 0) for sidecar in sidecars)
+
+
+def stamp_of(sidecars: Iterable[Entry]) -> str:
+    return " ".join(f"{size}@{modified_ns}" for size, modified_ns, _ in sidecars)

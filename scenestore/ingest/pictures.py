@@ -3,12 +3,17 @@
 import colorsys
 import tempfile
 import zlib
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import BinaryIO
 
 from PIL import Image, ImageDraw, ImageFont
 
 from scenestore.errors import NotFoundError, PhotoError
+from scenestore.ingest.archives import Reader, archive_of
 from scenestore.ingest.decode import decode
+from scenestore.ingest.members import Contents
+from scenestore.ingest.tapes import Archive
 from scenestore.paths import from_text
 from scenestore.scene import Scene
 from scenestore.settings import Settings
@@ -22,24 +27,45 @@ DRAWING_SIDE = 1000
 def thumbnail(graph: Graph, settings: Settings, id: str) -> Path:
     """The upright photo as a small JPEG, made on first use from any of its files that is still as it was stored."""
     copies = files.copies(graph, [id]).get(id, [])
-    kept = settings.home / "thumbnails" / id[:2] / f"{id}.jpg"
+    kept = thumbnail_path(settings, id)
     if copies and kept.exists():
         return kept
     for copy in (copy for copy in copies if copy["path"]):
         try:
             path = from_text(copy["path"])
-            with path.open("rb") as opened:
-                if files.describe(path, path, opened, 0).image != id:
+            with _open(graph, settings, path) as opened:
+                if files.content_id(opened) != id:
                     continue
                 picture = decode(opened, longest=THUMBNAIL_SIDE, max_megapixels=settings.max_megapixels).pixels
         except (OSError, PhotoError):
             continue
-        picture.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=kept.parent, delete=False) as unfinished:
-            picture.save(unfinished, "JPEG", quality=85)
-        return Path(unfinished.name).replace(kept)
+        return keep_thumbnail(settings, id, picture)
     raise NotFoundError(f"No file of the photo {id} can be read. If its drive is not mounted, mount it.")
+
+
+def thumbnail_path(settings: Settings, id: str) -> Path:
+    return settings.home / "thumbnails" / id[:2] / f"{id}.jpg"
+
+
+def keep_thumbnail(settings: Settings, id: str, picture: Image.Image) -> Path:
+    """Shrinks ``picture`` in place."""
+    kept = thumbnail_path(settings, id)
+    picture.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=kept.parent, delete=False) as unfinished:
+        picture.save(unfinished, "JPEG", quality=85)
+    return Path(unfinished.name).replace(kept)
+
+
+def _open(graph: Graph, settings: Settings, path: Path) -> AbstractContextManager[BinaryIO]:
+    if not (holder := archive_of(path)):
+        return path.open("rb")
+    status = holder.stat()
+    archive = Archive(holder, status.st_size, status.st_mtime_ns)
+    member = Contents(graph, archive).find(path)
+    if not member or member.refusal or member.size > settings.max_member_megabytes * 10**6:
+        raise PhotoError("the archive no longer has the photo")
+    return Reader().open(archive, member.offset, member.size)
 
 
 def draw(scene: Scene, picture: Image.Image | None, min_score: float) -> Image.Image:

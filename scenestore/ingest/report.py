@@ -1,7 +1,7 @@
 """What became of the files of one ingest."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Failure(NamedTuple):
@@ -11,16 +11,27 @@ class Failure(NamedTuple):
 
 @dataclass
 class IngestReport:
-    """``found`` photo files are ``added``, ``unchanged`` or ``failed``; all else is ``skipped``."""
+    """Each of the ``found`` files is ``added``, ``unchanged``, ``skipped`` or ``failed``."""
 
     found: int = 0
     added: int = 0
     unchanged: int = 0
     skipped: int = 0
     failed: list[Failure] = field(default_factory=list)
-    # Stored files under the folder that this run did not find. They are marked, not deleted.
+    # Stored files under the folder that are not there. They are marked, not deleted.
     offline: int = 0
+    # How many were skipped for each reason.
+    skipped_reasons: dict[str, int] = field(default_factory=dict)
+    # What to do about the files that are offline, a sentence each.
+    warnings: list[str] = field(default_factory=list)
 
     @property
     def done(self) -> int:
-        return self.added + self.unchanged + len(self.failed)
+        return self.added + self.unchanged + self.skipped + len(self.failed)
+
+    def skip(self, reason: str) -> None:
+        self.skipped += 1
+        self.skipped_reasons[reason] = self.skipped_reasons.get(reason, 0) + 1
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"failed": [failure._asdict() for failure in self.failed]}

@@ -1,193 +1,150 @@
-"""Finds the photos under a folder, and accounts for everything else in it."""
+"""Finds the photos and archives under a folder, and accounts for everything else in it."""
 
 import os
 import stat
-from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from scenestore.errors import InputError
+from scenestore.errors import MissingFolderError
+from scenestore.ingest.folders import IRREGULAR, JUNK_FOLDER, LEFT_OUT, Entry, Folder, Refusal, is_junk, sort_files
+from scenestore.ingest.folders import PHOTO_ENDINGS as PHOTO_ENDINGS
+from scenestore.ingest.patterns import Patterns, as_folder
 from scenestore.paths import to_text
+from scenestore.settings import Settings
 
-# What a camera writes beside a RAW file.
-_DEVELOPED = frozenset({".jpg", ".jpeg", ".jpe", ".heic", ".heif", ".hif"})
-_RAW = frozenset(
-    {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".fff", ".iiq", ".kdc", ".mef", ".mos"}
-    | {".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw"}
-)
-PHOTO_ENDINGS = _DEVELOPED | _RAW | {".jfif", ".mpo", ".png", ".avif", ".webp", ".tif", ".tiff", ".gif", ".bmp"}
-
-_SYSTEM_FOLDERS = frozenset(
-    {"@eadir", "#recycle", "#snapshot", "@recycle", "@recently-snapshot", "$recycle.bin", "recycler"}
-    | {"__macosx", "lost+found", "system volume information"}
-)
+_OWN = Refusal("part of the store itself")
+_LISTED = Refusal("a link to what is already listed")
 
 
-@dataclass(frozen=True, slots=True)
-class Found:
-    path: Path
-    size: int
-    modified_ns: int
-    # The XMP files beside it that describe it.
-    sidecars: tuple["Found", ...] = ()
+def own_folders(settings: Settings) -> list[Path]:
+    return [settings.home, settings.cache]
 
 
-@dataclass(frozen=True, slots=True)
-class Skipped:
-    path: Path
-    reason: str
+def walk(root: Path, patterns: Patterns, own: Sequence[Path] = ()) -> Iterator[Folder]:
+    """The folders at and under ``root``, with each file in one of them. The folders ``own`` are left out.
 
-
-@dataclass(frozen=True, slots=True)
-class Unreadable:
-    path: Path
-    reason: str
-
-
-Item = Found | Skipped | Unreadable
-
-
-def walk(root: Path, exclude: Sequence[Path] = ()) -> Iterator[Item]:
-    """One item for each file under ``root``, and one for each folder that is not entered.
-
-    A folder's files come first, by name, then its folders. Links come last of all, so that a photo is found
-    under its real path if it has one. Paths start with ``root`` as it was given.
+    A folder comes before those in it, and names are in order. Links come last of all, in folders of their own, so that
+    a photo is found under its real path if it has one. Paths start with ``root`` as it was given.
     """
     try:
         status = root.stat()
     except OSError as error:
-        raise InputError(
+        raise MissingFolderError(
             f"Cannot read {to_text(root)}: {error.strerror}. Check the path, and that its drive is mounted."
         ) from error
-    if stat.S_ISDIR(status.st_mode):
-        return _Walk(root, exclude).items()
-    return iter([_refusal(root) or _with_sidecars(_examine(root), _sidecar_names(root))])
+    return _Walk(root, patterns, own).folders() if stat.S_ISDIR(status.st_mode) else iter([_one_file(root, patterns)])
+
+
+def _one_file(file: Path, patterns: Patterns) -> Folder:
+    sidecars = [name + ending for name in (file.name, file.stem) for ending in (".xmp", ".XMP")]
+    names = dict.fromkeys([file.name, *sidecars])
+    folder = sort_files(as_folder(file.parent), names, lambda name: _examine(file.with_name(name)), patterns)
+    folder.refused = [(path, refusal) for path, refusal in folder.refused if path == str(file)]
+    return folder
 
 
 class _Walk:
     """Places are told apart by their real paths, because network drives make up inode numbers."""
 
-    def __init__(self, root: Path, exclude: Sequence[Path]) -> None:
-        self._root, self._real_root = root, _real(root)
-        # A folder that was asked for by name is walked even when it lies inside an excluded one.
-        self._excluded = {_real(path) for path in exclude} - set(self._real_root.parents)
-        self._entered: set[Path] = set()
-        self._folder_links: deque[Path] = deque()
-        self._file_links: list[Path] = []
+    def __init__(self, root: Path, patterns: Patterns, own: Sequence[Path]) -> None:
+        self._root, self._real_root, self._patterns = as_folder(root), _real(root), patterns
+        # A folder that was asked for by name is walked even when it lies inside one of the store's.
+        self._own = tuple(real for real in map(_real, own) if not self._is_above(real))
+        # The path by which each real folder was entered.
+        self._entered: dict[str, str] = {}
+        self._folder_links: deque[str] = deque()
+        self._file_links: list[Folder] = []
 
-    def items(self) -> Iterator[Item]:
+    def folders(self) -> Iterator[Folder]:
         yield from self._tree(self._root, self._real_root)
         while self._folder_links:
             link = self._folder_links.popleft()
-            real = _real(link)
-            if real in self._real_root.parents:
-                yield Skipped(link, "a link to a folder above the archive")
-            elif self._is_excluded(real):
-                yield Skipped(link, "an excluded folder")
+            if self._is_above(real := _real(link)):
+                yield _refused(link, Refusal("a link to a folder above the archive"))
             else:
                 yield from self._tree(link, real)
-        linked: set[Path] = set()
-        for link in self._file_links:
-            real = _real(link)
-            item = _with_sidecars(_examine(link), _sidecar_names(link))
-            if isinstance(item, Found):
-                if real in linked or (real.parent in self._entered and not _refusal(real)):
-                    item = Skipped(link, "a link to a photo that is already listed")
-                elif self._is_excluded(real):
-                    item = Skipped(link, "a link into an excluded folder")
-            linked.add(real)
-            yield item
+        linked: set[str] = set()
+        for folder in self._file_links:
+            for name in [*folder.photos, *folder.archives]:
+                real = os.path.realpath(folder.path + name)
+                if real in linked or self._was_listed(real):
+                    folder.refuse(name, _LISTED)
+                elif real.startswith(self._own):
+                    folder.refuse(name, _OWN)
+                linked.add(real)
+            yield folder
 
-    def _is_excluded(self, real: Path) -> bool:
-        return any(real.is_relative_to(folder) for folder in self._excluded)
+    def _is_above(self, real: str) -> bool:
+        return real != self._real_root and self._real_root.startswith(real)
 
-    def _tree(self, top: Path, real_top: Path) -> Iterator[Item]:
+    def _was_listed(self, real_file: str) -> bool:
+        place, name = os.path.split(real_file)
+        if (path := self._entered.get(as_folder(place))) is None:
+            return False
+        return not sort_files(path, [name], lambda _: (0, 0, 0), self._patterns).refused
+
+    def _tree(self, top: str, real_top: str) -> Iterator[Folder]:
         waiting = [(top, real_top)]
         while waiting:
-            folder, real = waiting.pop()
-            if real in self._excluded:
-                yield Skipped(folder, "an excluded folder")
-                continue
-            if real in self._entered:
-                yield Skipped(folder, "a link to a folder that is already listed")
+            path, real = waiting.pop()
+            if real.startswith(self._own) or real in self._entered:
+                yield _refused(path, _LISTED if real in self._entered else _OWN)
                 continue
             try:
-                with os.scandir(folder) as listing:
-                    entries = sorted(listing, key=lambda entry: entry.name)
+                with os.scandir(path) as listing:
+                    entries = {entry.name: entry for entry in listing}
             except OSError as error:
-                yield Unreadable(folder, f"cannot list the folder: {error.strerror}")
+                yield _refused(path, Refusal(f"cannot list the folder: {error.strerror}", fails=True))
                 continue
-            self._entered.add(real)
-            below: list[str] = []
-            yield from self._files(folder, entries, below)
-            waiting += [(folder / name, real / name) for name in reversed(below)]
+            self._entered[real] = path
+            folder, below = self._sort(path, entries)
+            yield folder
+            waiting += [(path + name + os.sep, real + name + os.sep) for name in reversed(below)]
 
-    def _files(self, folder: Path, entries: list[os.DirEntry[str]], below: list[str]) -> Iterator[Item]:
-        """The folder's own files. The names of its folders are added to ``below``."""
-        paths = [folder / entry.name for entry in entries]
-        developed = {path.stem.lower(): path for path in paths if path.suffix.lower() in _DEVELOPED}
-        sidecars = defaultdict(list)
-        for path in paths:
-            if path.suffix.lower() == ".xmp":
-                # A RAW file's sidecar serves the pair.
-                described = Path(path.stem.lower())
-                sidecars[described.stem if described.suffix in _RAW else described.name].append(path)
-        for entry, path in zip(entries, paths, strict=True):
+    def _sort(self, path: str, entries: dict[str, os.DirEntry[str]]) -> tuple[Folder, list[str]]:
+        """The folder without its links, and the names of the folders to enter."""
+        files, folders, links = [], [], {}
+        for name in sorted(entries):
+            entry = entries[name]
             try:
-                is_link, is_folder = entry.is_symlink(), entry.is_dir()
+                if entry.is_file(follow_symlinks=False):
+                    files.append(name)
+                    continue
+                links[name] = entry.is_symlink()
+                (folders if entry.is_dir() else files).append(name)
             except OSError:
                 # A link that loops or leads somewhere forbidden; examining it gives the reason.
-                is_link, is_folder = True, False
-            if is_folder:
-                if entry.name.startswith(".") or entry.name.lower() in _SYSTEM_FOLDERS:
-                    yield Skipped(path, "a hidden, system or trash folder")
-                elif is_link:
-                    self._folder_links.append(path)
-                else:
-                    below.append(entry.name)
-            elif refusal := _refusal(path):
-                yield refusal
-            elif path.suffix.lower() in _RAW and _has_content(developed.get(path.stem.lower())):
-                yield Skipped(path, "the RAW half of a pair")
-            elif is_link:
-                self._file_links.append(path)
+                files.append(name)
+        folder, below = sort_files(path, files, lambda name: _examine(entries[name]), self._patterns), []
+        for name in folders:
+            if is_junk(name) or not self._patterns.enters(path + name + os.sep):
+                folder.refuse(name, JUNK_FOLDER if is_junk(name) else LEFT_OUT)
+            elif links[name]:
+                self._folder_links.append(path + name + os.sep)
             else:
-                names = (path.name.lower(), path.stem.lower())
-                yield _with_sidecars(_examine(path), (one for name in names for one in sidecars.get(name, ())))
+                below.append(name)
+        photos, archives = (
+            {name: kind.pop(name) for name in links if name in kind} for kind in (folder.photos, folder.archives)
+        )
+        if photos or archives:
+            self._file_links.append(Folder(path, photos, archives, sidecars=folder.sidecars))
+        return folder, below
 
 
-def _sidecar_names(photo: Path) -> list[Path]:
-    """For a photo whose folder has not been listed."""
-    return [photo.with_name(name + ending) for name in (photo.name, photo.stem) for ending in (".xmp", ".XMP")]
+def _refused(folder: str, refusal: Refusal) -> Folder:
+    return Folder(folder, refused=[(folder.removesuffix(os.sep), refusal)])
 
 
-def _with_sidecars(item: Item, paths: Iterable[Path]) -> Item:
-    sidecars = tuple(found for found in map(_examine, paths) if isinstance(found, Found))
-    return replace(item, sidecars=sidecars) if sidecars and isinstance(item, Found) else item
-
-
-def _real(path: Path) -> Path:
+def _real(folder: str | Path) -> str:
     # Path.resolve raises on a link that loops.
-    return Path(os.path.realpath(path))
+    return as_folder(os.path.realpath(folder))
 
 
-def _refusal(path: Path) -> Skipped | None:
-    if path.name.startswith("."):
-        return Skipped(path, "a hidden file")
-    return None if path.suffix.lower() in PHOTO_ENDINGS else Skipped(path, "not a photo")
-
-
-def _has_content(path: Path | None) -> bool:
-    return path is not None and isinstance(item := _examine(path), Found) and item.size > 0
-
-
-def _examine(path: Path) -> Item:
+def _examine(file: os.DirEntry[str] | Path) -> Entry | Refusal:
     try:
-        status = path.stat()
+        status = file.stat()
     except OSError as error:
-        what = "follow the link" if os.path.islink(path) else "read the file"  # noqa: PTH114 (Path.is_symlink may raise)
-        return Unreadable(path, f"cannot {what}: {error.strerror}")
-    if not stat.S_ISREG(status.st_mode):
-        return Skipped(path, "not a regular file")
-    return Found(path, status.st_size, status.st_mtime_ns)
+        what = "follow the link" if os.path.islink(file) else "read the file"  # noqa: PTH114 (Path.is_symlink may raise)
+        return Refusal(f"cannot {what}: {error.strerror}", fails=True)
+    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns) if stat.S_ISREG(status.st_mode) else IRREGULAR

@@ -4,9 +4,11 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BufferedReader
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from scenestore.cypher import statements
 from scenestore.errors import InputError
@@ -17,7 +19,6 @@ from scenestore.store.rows import Row
 from scenestore.store.schema import STORE
 
 FILES = statements("files")
-PAGE = 1000
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,18 @@ class File:
     description: Description | None = None
 
 
-def describe(path: Path, root: Path, opened: BufferedReader, found_at: int) -> File:
-    """Hash an open file that lies at or under ``root``."""
+def content_id(opened: BinaryIO) -> str:
+    return hashlib.file_digest(cast(BufferedReader, opened), "sha256").hexdigest()[:32]
+
+
+def describe(path: Path, root: Path, opened: BinaryIO, found_at: int, stamp: tuple[int, int] | None = None) -> File:
+    """Hash an open file that lies at or under ``root``. ``stamp`` is its size and time, if those are known."""
     root = root.parent if root == path else root
-    status, image = os.fstat(opened.fileno()), hashlib.file_digest(opened, "sha256").hexdigest()[:32]
+    if not stamp:
+        status = os.fstat(opened.fileno())
+        stamp = status.st_size, status.st_mtime_ns
     relative = to_text(path.relative_to(root).as_posix())
-    return File(to_text(path), to_text(root), relative, status.st_size, status.st_mtime_ns, found_at, image)
+    return File(to_text(path), to_text(root), relative, *stamp, found_at, content_id(opened))
 
 
 def from_row(row: Row) -> File:
@@ -67,6 +74,8 @@ def link(run: Run, files: Sequence[File], change: int) -> bool:
     }
     if changed:
         run(FILES["unlink"], paths=[path for path in changed if path in before], change=change)
+        if any(path in before and before[path]["image"] != file.image for path, file in changed.items()):
+            run(FILES["mark_unlinked"], change=change)
         run(FILES["link"], rows=[vars(file) | {"description": None} for file in changed.values()], change=change)
         _describe(run, list(changed.values()), before)
     return bool(changed)
@@ -86,29 +95,33 @@ def _describe(run: Run, files: list[File], before: dict[str, Row]) -> None:
         run(FILES["describe"], rows=rows)
 
 
-def count_online(graph: Graph, folder: str) -> int:
-    return graph.read(FILES["count"], folder=folder, offline=False)[0]["files"]
-
-
-def count_offline(graph: Graph, folder: str) -> int:
-    return graph.read(FILES["count"], folder=folder, offline=True)[0]["files"]
-
-
-def online_paths(graph: Graph, folder: str) -> Iterator[list[str]]:
-    """The paths that start with ``folder`` and are not marked offline, a page at a time."""
-    after = ""
-    while page := [row["path"] for row in graph.read(FILES["online"], folder=folder, after=after, limit=PAGE)]:
-        yield page
-        after = page[-1]
-
-
-def set_offline(graph: Graph, paths: list[str]) -> None:
+def set_offline(graph: Graph, paths: list[str], offline: bool = True) -> None:
     def mark(run: Run) -> None:
         change = run(STORE["lock"])[0]["changes"] + 1
-        run(FILES["set_offline"], paths=paths, change=change)
+        run(FILES["set_offline"], paths=paths, offline=offline, change=change)
         run(STORE["count_change"], change=change)
 
     graph.write_in_turn(mark)
+
+
+@contextmanager
+def sweeping(graph: Graph) -> Iterator[bool]:
+    """Whether a photo may have lost its last file since this block last ran to its end."""
+    marks = graph.read(FILES["sweep_marks"])[0]
+    is_needed = marks["unlinked"] != marks["swept"]
+    yield is_needed
+    if is_needed:
+        graph.write_in_turn(lambda run: run(FILES["mark_swept"], unlinked=marks["unlinked"]))
+
+
+def seen_by(graph: Graph, id: str) -> list[Row]:
+    """The ``id``, ``models`` and ``tiled`` of a photo's features if it has any, without their data."""
+    return graph.read(FILES["seen_by"], id=id)
+
+
+def seen_with_pixels(graph: Graph, pixels: str) -> list[Row]:
+    """The same for each photo that looks exactly so."""
+    return graph.read(FILES["seen_with_pixels"], pixels=pixels)
 
 
 def copies(graph: Graph, ids: Sequence[str]) -> dict[str, list[Row]]:

@@ -54,7 +54,7 @@ def test_each_scene_lands_on_its_own_file_and_bad_files_are_listed(store, archiv
     before = {path: path.read_bytes() for path in archive.rglob("*.*")}
 
     report = store.ingest(archive)
-    assert (report.found, report.added, report.unchanged, report.skipped) == (4, 3, 0, 1)
+    assert (report.found, report.added, report.unchanged, report.skipped) == (5, 3, 0, 1)
     assert [(path, "not a photo" in reason) for path, reason in report.failed] == [(str(archive / "b.jpg"), True)]
     assert len(looked_at) == len(store) == 2
     assert "cat" in likely(store.scene("cat.png")) and "cat" not in likely(store.scene(archive / "a.png"))

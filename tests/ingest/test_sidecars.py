@@ -8,8 +8,9 @@ from PIL import Image
 
 from scenestore.features import Features
 from scenestore.ingest import pipeline
+from scenestore.ingest.patterns import Patterns
 from scenestore.ingest.scan import Selection
-from scenestore.ingest.walk import Found, walk
+from scenestore.ingest.walk import walk
 from scenestore.scene import Scene, SceneObject
 from scenestore.store import files, reading, schema
 from scenestore.store.writing import Record, Sighting, write_batch
@@ -74,8 +75,8 @@ def test_sidecars_are_found_under_each_usual_name(tmp_path):
         (tmp_path / name).write_text("content")
 
     def sidecars(root):
-        photos = [item for item in walk(root) if isinstance(item, Found)]
-        return {photo.path.name: [sidecar.path.name for sidecar in photo.sidecars] for photo in photos}
+        (folder,) = walk(root, Patterns(root))
+        return {name: list(folder.sidecars.get(name, ())) for name in folder.photos}
 
     assert sidecars(tmp_path) == {
         "a.jpg": ["a.jpg.xmp", "A.XMP"],
