@@ -24,6 +24,8 @@ from scenestore.scene import LIKELY, Scene
 if TYPE_CHECKING:
     from scenestore.reasoning.evidence import Results
 
+LISTED_FAILURES = 10
+
 MinScore = Annotated[float, typer.Option(min=0, max=1, help="Leave out what scores less.")]
 Fold = Annotated[bool, typer.Option(help="List near copies as one result.")]
 
@@ -134,7 +136,7 @@ def _describe(scene: Scene, inferred: list[dict[str, Any]], min_score: float) ->
     say(scene.path, f"{scene.width} x {scene.height}", *filter(None, [scene.taken_at, listed(scene.depicts)]))
     if own := list(filter(None, [scene.caption, scene.place, ", ".join(scene.keywords)])):
         say(*own)
-    names = [f"{thing.name} #{index}" for index, thing in enumerate(scene.objects)]
+    names = [f"{thing.name} #{scene.object_id(index).partition(':')[2]}" for index, thing in enumerate(scene.objects)]
     for name, thing in zip(names, scene.objects, strict=True):
         if thing.score >= min_score:
             say(f"{thing.score:.2f}", name, [round(edge, 2) for edge in thing.box or ()], listed(thing.attributes))
@@ -201,15 +203,31 @@ def _parameter(given: str) -> tuple[str, Any]:
 
 @app.command()
 def status(as_json: AsJson = False, home: Home = None) -> None:
-    """Say where the store is, what it holds, and which models and words it uses.
+    """Say where the store is, what it holds and uses, and how its ingests and workers are doing.
 
     Example: scenestore status --json
     """
     with open_store(home) as store:
-        facts = store.status()
+        facts, activity = store.status(), store.activity()
     if as_json:
-        say_json(facts)
+        say_json(facts | activity)
         return
     for name, value in facts.items():
         for item in value if isinstance(value, list) else [value]:
             say(f"{name.replace('_', ' '):<19}{item}")
+    _list_activity(**activity)
+
+
+def _list_activity(runs: list[dict[str, Any]], workers: list[dict[str, Any]]) -> None:
+    """The latest ingest, and any others that are running. --json has the rest."""
+    for run in (run for run in runs if run is runs[0] or run["state"] == "running"):
+        counts = ", ".join(f"{run[name]:,} {name}" for name in ("found", "added", "unchanged", "skipped", "failed"))
+        say(f"{'ingest':<19}{run['root']}: {run['state']} at {run['updated']}; {counts}")
+        for failure in run["failures"][:LISTED_FAILURES]:
+            say(f"{'failed':<19}{failure['path']}: {failure['reason']}")
+    for worker in workers:
+        state = ": ".join(filter(None, [worker["state"], worker["refusal"]]))
+        about = filter(
+            None, [worker["name"], worker["device"], f"{worker['photos']:,} photos", f"seen {worker['seen']}"]
+        )
+        say(f"{'worker':<19}{', '.join(about)}; {state}")

@@ -1,10 +1,11 @@
-"""One ingest of one folder."""
+"""One ingest of one folder, by this process or by workers."""
 
-import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
 from scenestore.ingest.intake import Intake
+from scenestore.ingest.journal import Journal
 from scenestore.ingest.models import Models
 from scenestore.ingest.opening import Opener
 from scenestore.ingest.report import IngestReport
@@ -24,7 +25,19 @@ def ingest(
     progress: Callable[[IngestReport], None],
 ) -> IngestReport:
     report = IngestReport()
-    opener = Opener(root, root, graph, settings, time.time_ns())
-    with Scan(root, selection, graph, settings, report, progress).wanted() as wanted:
-        Intake(opener, graph, settings, models, enrich, report, progress).store(wanted)
+    with Journal(graph, root, report) as journal, ExitStack() as stack:
+        taker: Intake | Submitter
+        if settings.broker:
+            # Only an ingest with a broker pays for importing Celery.
+            from scenestore.ingest.broker import Broker
+            from scenestore.ingest.submit import Submitter
+
+            taker = Submitter(stack.enter_context(Broker(settings, graph)), journal, graph, settings, progress)
+            progress = taker.tend
+        else:
+            opener = Opener(root, root, graph, settings, journal.started_ns)
+            taker = Intake(opener, graph, settings, models, enrich, report, progress)
+        with Scan(root, selection, graph, settings, report, progress).wanted() as wanted:
+            journal.begin()
+            taker.store(wanted)
     return report

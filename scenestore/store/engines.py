@@ -35,8 +35,8 @@ logging.getLogger("neo4j").addHandler(logging.NullHandler())
 class Neo4j:
     """A server that someone else runs."""
 
-    # The pauses double, so this waits most of a minute for a restart.
-    reconnects = 9
+    # This waits most of a minute for a restart.
+    reconnects = 29
 
     def __init__(self, uri: str, settings: Settings) -> None:
         self._uri = uri
