@@ -1,39 +1,41 @@
-// What the rules start from, and how their conclusions are stored.
+// What the rules start from, and how their conclusions are stored: by the rows that store/linking.py makes.
+// The driver reads one list many times faster than as many records.
 
 // name: objects
 UNWIND $images AS image
 MATCH (:Image {id: image})-[:SHOWS]->(object:Object)
-RETURN image, object.id AS id, object.name AS name, object.score AS score, object.origin AS origin;
+WHERE object.score >= $least
+RETURN collect([image, object.id, object.name, object.score, object.origin]) AS objects;
 
 // name: relations
 UNWIND $images AS image
 MATCH (:Image {id: image})-[:SHOWS]->(subject:Object)
 WITH subject
 MATCH (subject)-[edge:RELATES]->()
-RETURN edge.key AS key, edge.score AS score;
+RETURN collect([edge.key, edge.score]) AS scores;
 
 // name: add_relations
 UNWIND $rows AS row
-MATCH (subject:Object {id: row.subject})
-MATCH (object:Object {id: row.object})
+MATCH (subject) WHERE elementId(subject) = row[0]
+MATCH (object) WHERE elementId(object) = row[1]
 CREATE (subject)-[:RELATES {
-  key: row.key, predicate: row.relation, score: row.score, origin: 'inferred', rule: row.rule, because: row.because
+  key: row[2], score: row[3], rule: row[4], because: row[5], predicate: row[6], origin: 'inferred'
 }]->(object);
 
 // name: add_implications
-// SUBJECT is replaced by Image or Object, here and below.
 UNWIND $rows AS row
-MATCH (subject:SUBJECT {id: row.subject})
-MATCH (concept:Concept {id: row.object})
+MATCH (subject) WHERE elementId(subject) = row[0]
+MATCH (concept) WHERE elementId(concept) = row[1]
 CREATE (subject)-[:IMPLIES {
-  key: row.key, relation: row.relation, score: row.score, origin: 'inferred', rule: row.rule, because: row.because
+  key: row[2], score: row[3], rule: row[4], because: row[5], relation: row[6], origin: 'inferred'
 }]->(concept);
 
 // name: improve
 UNWIND $rows AS row
-MATCH (:SUBJECT {id: row.subject})-[edge:RELATES|IMPLIES]->()
-WHERE edge.key = row.key
-SET edge.score = row.score, edge.rule = row.rule, edge.because = row.because;
+MATCH (subject) WHERE elementId(subject) = row[0]
+MATCH (subject)-[edge:RELATES|IMPLIES]->()
+WHERE edge.key = row[2]
+SET edge.score = row[3], edge.rule = row[4], edge.because = row[5];
 
 // name: drop_edges
 UNWIND $images AS image

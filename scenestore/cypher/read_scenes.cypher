@@ -71,15 +71,15 @@ RETURN features.id AS id;
 
 // name: vectors
 MATCH (features:Features)
-WHERE features.change > $after AND features.change <= $until AND features.models = $models
+WHERE features.change > $after AND features.change <= $until AND (' ' + features.models) ENDS WITH $ending
 RETURN features.id AS id, features.change AS change, features.photo AS vector ORDER BY change;
 
 // name: any_vector
 MATCH (features:Features)
-WHERE features.models = $models
+WHERE (' ' + features.models) ENDS WITH $ending
 RETURN features.photo AS vector LIMIT 1;
 
 // name: without_vector
 MATCH (image:Image)
-WHERE image.models IS NULL OR image.models <> $models
+WHERE image.models IS NULL OR NOT ((' ' + image.models) ENDS WITH $ending)
 RETURN image.id AS id ORDER BY id;

@@ -1,4 +1,5 @@
-// A batch of scenes, in the order that one transaction runs these.
+// A batch of scenes, in the order that one transaction runs these. The rows of an edge's statement are lists, which
+// begin with the handles of its ends: see store/linking.py.
 
 // name: stored
 UNWIND $ids AS id
@@ -15,49 +16,66 @@ UNWIND $ids AS id
 MATCH (:Image {id: id})-[edge:DEPICTS|IMPLIES]->()
 DELETE edge;
 
+// name: claim
+// It waits for any other writer of the same photo, and fails if that one commits.
+UNWIND $ids AS id
+CREATE (:Image {id: id});
+
 // name: images
 UNWIND $rows AS row
 MERGE (image:Image {id: row.id})
 SET image += row, image.change = $change;
 
+// name: handles
+// KIND is replaced by a label.
+UNWIND $ids AS id
+MATCH (node:KIND {id: id})
+RETURN collect([id, elementId(node)]) AS handles;
+
 // name: objects
 UNWIND $rows AS row
-MATCH (image:Image {id: row.image})
-MATCH (concept:Concept {id: row.concept})
+MATCH (image) WHERE elementId(image) = row[0]
+MATCH (concept) WHERE elementId(concept) = row[1]
 CREATE (object:Object {
-  id: row.id, name: row.name, score: row.score, origin: row.origin, position: row.position,
-  x1: row.x1, y1: row.y1, x2: row.x2, y2: row.y2
+  id: row[2], name: row[3], score: row[4], origin: row[5], position: row[6],
+  x1: row[7], y1: row[8], x2: row[9], y2: row[10]
 })
-CREATE (image)-[:SHOWS {key: row.id + '/shows', origin: row.origin}]->(object)
-CREATE (object)-[:INSTANCE_OF {key: row.id + '/instance', origin: row.origin}]->(concept);
+CREATE (image)-[:SHOWS {key: row[2] + '/shows', origin: row[5]}]->(object)
+CREATE (object)-[:INSTANCE_OF {key: row[2] + '/instance', origin: row[5]}]->(concept)
+RETURN collect([row[2], elementId(object)]) AS objects;
 
 // name: attributes
 UNWIND $rows AS row
-MATCH (object:Object {id: row.subject})
-MATCH (concept:Concept {id: row.concept})
-CREATE (object)-[:HAS_ATTRIBUTE {key: row.key, score: row.score, origin: row.origin}]->(concept);
+MATCH (object) WHERE elementId(object) = row[0]
+MATCH (concept) WHERE elementId(concept) = row[1]
+CREATE (object)-[:HAS_ATTRIBUTE {key: row[2], score: row[3], origin: row[4]}]->(concept);
 
 // name: depictions
 UNWIND $rows AS row
-MATCH (image:Image {id: row.subject})
-MATCH (concept:Concept {id: row.concept})
-CREATE (image)-[:DEPICTS {key: row.key, score: row.score, origin: row.origin}]->(concept);
+MATCH (image) WHERE elementId(image) = row[0]
+MATCH (concept) WHERE elementId(concept) = row[1]
+CREATE (image)-[:DEPICTS {key: row[2], score: row[3], origin: row[4]}]->(concept);
 
 // name: relations
 UNWIND $rows AS row
-MATCH (subject:Object {id: row.subject})
-MATCH (object:Object {id: row.object})
-CREATE (subject)-[:RELATES {key: row.key, predicate: row.predicate, score: row.score, origin: row.origin}]->(object);
+MATCH (subject) WHERE elementId(subject) = row[0]
+MATCH (object) WHERE elementId(object) = row[1]
+CREATE (subject)-[:RELATES {key: row[2], score: row[3], origin: row[4], predicate: row[5]}]->(object);
 
 // name: inferred_objects
 UNWIND $rows AS row
-MATCH (image:Image {id: row.subject})
-MATCH (concept:Concept {id: row.object})
-CREATE (object:Object {id: row.key, name: concept.name, score: row.score, origin: 'inferred'})
-CREATE (image)-[:SHOWS {key: row.key + '/shows', origin: 'inferred', rule: row.rule, because: row.because}]->(object)
+MATCH (image) WHERE elementId(image) = row[0]
+MATCH (concept) WHERE elementId(concept) = row[1]
+CREATE (object:Object {id: row[2], name: concept.name, score: row[3], origin: 'inferred'})
+CREATE (image)-[:SHOWS {key: row[2] + '/shows', origin: 'inferred', rule: row[4], because: row[5]}]->(object)
 CREATE (object)-[:INSTANCE_OF {
-  key: row.key + '/instance', origin: 'inferred', rule: row.rule, because: [row.key + '/shows']
+  key: row[2] + '/instance', origin: 'inferred', rule: row[4], because: [row[2] + '/shows']
 }]->(concept);
+
+// name: number
+UNWIND $ids AS id
+MATCH (image:Image {id: id})
+SET image.change = $change;
 
 // name: stored_features
 UNWIND $ids AS id

@@ -4,7 +4,7 @@ import hashlib
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from scenestore.reasoning import grounding
 from scenestore.reasoning.ontology import Ontology
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 class Enricher:
-    """Writers take turns, so only one thread at a time is inside it."""
+    """Threads may share one."""
 
     def __init__(self, rules: Sequence[Rule], vocabulary: Vocabulary, ontology: Ontology, senses: Senses) -> None:
         self.rules = rules
@@ -44,8 +44,7 @@ class Enricher:
         self._reads = {rule.name: rule.reads(self._parameters) for rule in rules}
         given = (ENRICHMENT_VERSION, [(rule.name, rule.text) for rule in rules], self._parameters, vocabulary.words)
         self._digest = hashlib.sha256(repr(given).encode() + SENSES.read_bytes()).hexdigest()[:16]
-        self._new_grounder = partial(grounding.Grounder, vocabulary, senses)
-        self._grounder = "", self._new_grounder()
+        self._grounder = lru_cache(maxsize=1)(lambda _stamp: grounding.Grounder(vocabulary, senses))
 
     def check(self, graph: Graph) -> None:
         """Raise if a rule of the user's is broken."""
@@ -77,9 +76,7 @@ class Enricher:
         """Enrich scenes that have no inferred edges, in a transaction that goes on to count its change."""
         store = run(STORE["read"])[0]
         stamp = self._stamp(store["facts"])
-        if self._grounder[0] != stamp:
-            self._grounder = stamp, self._new_grounder()
-        inferences, runs = Inferences(run, images), Counter[tuple[str, str]]()
+        grounder, inferences, runs = self._grounder(stamp), Inferences(run, images), Counter[tuple[str, str]]()
         foreign: dict[str, set[str]] = defaultdict(set)
         # For each rule, the scenes in which it may have something new to say, and the keys of the edges that are why.
         waiting = {rule.name: set(images) for rule in self.rules}
@@ -87,15 +84,18 @@ class Enricher:
 
         def add(conclusions: list[Conclusion]) -> None:
             added = inferences.add(conclusions)
+            news: dict[str, dict[str, str]] = defaultdict(dict)
+            for key, one in added.items():
+                news[one.relation][key] = one.image
             for name, reads in self._reads.items():
-                news = {key: one.image for key, one in added.items() if reads is None or one.relation in reads}
-                waiting[name].update(news.values())
-                fresh[name] |= dict.fromkeys(news, True)
+                for relation in news if reads is None else news.keys() & reads:
+                    waiting[name].update(news[relation].values())
+                    fresh[name] |= dict.fromkeys(news[relation], True)
             if grown := {one.image for one in added.values() if one.adds_object}:
                 ground(sorted(grown))
 
         def ground(images: list[str]) -> None:
-            conclusions, other_senses = self._grounder[1](run, images)
+            conclusions, other_senses = grounder(run, images)
             foreign.update(other_senses)
             add(conclusions)
 

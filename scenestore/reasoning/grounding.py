@@ -55,24 +55,23 @@ class Grounder:
     def __call__(self, run: Run, images: list[str]) -> tuple[list[Conclusion], dict[str, set[str]]]:
         """What each likely object means; and for each photo, the keys of the facts about other senses of its words."""
         scenes = defaultdict(list)
-        for row in run(ENRICH["objects"], images=images):
-            if row["score"] >= LIKELY:
-                scenes[row["image"]].append(row)
-        if new := {row["name"] for rows in scenes.values() for row in rows} - self._nodes.keys():
+        for image, *thing in run(ENRICH["objects"], images=images, least=LIKELY)[0]["objects"]:
+            scenes[image].append(thing)
+        if new := {label for things in scenes.values() for _, label, *_ in things} - self._nodes.keys():
             self._nodes |= self._find(run, sorted(new))
         conclusions = []
         foreign: dict[str, set[str]] = defaultdict(set)
-        for image, rows in scenes.items():
-            labels = sorted({row["name"] for row in rows})
+        for image, things in scenes.items():
+            labels = sorted({label for _, label, *_ in things})
             meanings = {}
-            for row in rows:
-                if (label := row["name"]) not in meanings:
+            for id, label, score, origin in things:
+                if label not in meanings:
                     # A detector was shown the usual sense, and a label of the user's may mean any.
-                    other = self._senses.other(label, labels) if row["origin"] == "imported" else None
+                    other = self._senses.other(label, labels) if origin == "imported" else None
                     meanings[label] = self._meanings(run, label, other, labels)
                     foreign[image] |= self._nodes[label].foreign.get(other or self._senses.usual(label) or "", set())
                 conclusions += [
-                    Conclusion(row["id"], relation, concept, row["score"], RULE, [f"{row['id']}/instance"])
+                    Conclusion(image, id, relation, concept, score, RULE, [f"{id}/instance"])
                     for relation, concept in meanings[label]
                 ]
         return conclusions, foreign

@@ -6,38 +6,39 @@ from collections.abc import Iterable, Iterator
 from scenestore.cypher import statements
 from scenestore.scene import LIKELY
 from scenestore.store.connection import Graph, Run
+from scenestore.store.linking import WRITE, Kind, Link, Linker
 from scenestore.store.reading import pages
 from scenestore.store.rules import Conclusion
-from scenestore.store.writing import WRITE
 
 ENRICH = statements("enrich")
-STORED = Conclusion._fields[:-1]
 
 
 class Inferences:
     """The inferred edges of some scenes, which have none yet, as they are added in one transaction."""
 
     def __init__(self, run: Run, images: list[str]) -> None:
-        self._run = run
-        self._stated = {row["key"]: row["score"] for row in run(ENRICH["relations"], images=images)}
+        self._link = Linker(run)
+        self._stated: dict[str, float] = dict(run(ENRICH["relations"], images=images)[0]["scores"])
         self._scores: dict[str, float] = {}
 
     def add(self, conclusions: Iterable[Conclusion]) -> dict[str, Conclusion]:
         """Store those that are new, or better than an earlier way to the same edge, and return them by key."""
-        tables, added = defaultdict(list), {}
+        tables: dict[tuple[str, Kind, Kind], list[Link]] = defaultdict(list)
+        added = {}
         for one in sorted(conclusions, key=lambda one: (-one.score, one.because)):
             if not (key := self._key(one)):
                 continue
             known = self._scores.get(key)
             if known is None or (one.score > known and not one.adds_object):
                 self._scores[key] = one.score
-                subject = "Image" if one.subject == one.image else "Object"
-                tables[_statement(one) if known is None else ENRICH["improve"], subject].append(
-                    {"key": key, **dict(zip(STORED, one, strict=False))}
+                start: Kind = "Image" if one.subject == one.image else "Object"
+                end: Kind = "Object" if one.between_objects else "Concept"
+                tables[_statement(one) if known is None else ENRICH["improve"], start, end].append(
+                    (one.subject, one.object, key, one.score, one.rule, one.because, one.relation)
                 )
                 added[key] = one
-        for (statement, subject), rows in tables.items():
-            self._run(statement.replace(":SUBJECT", f":{subject}"), rows=rows)
+        for table, links in tables.items():
+            self._link(*table, links)
         return added
 
     def _key(self, one: Conclusion) -> str | None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,6 +32,7 @@ NAMED = re.compile(r"so ([A-Z]+) is refused|parameter\(s\): (\w+)|(?<!\w)[`'$](\
 class Conclusion(NamedTuple):
     """An edge that follows. Its ends are ids: of an Image or an Object, and of an Object or a Concept."""
 
+    image: str
     subject: str
     relation: str
     object: str
@@ -38,10 +40,6 @@ class Conclusion(NamedTuple):
     rule: str
     because: list[str]
     between_objects: bool = False
-
-    @property
-    def image(self) -> str:
-        return self.subject.partition(":")[0]
 
     @property
     def adds_object(self) -> bool:
@@ -53,7 +51,7 @@ class Rule:
     path: Path
     text: str
 
-    @property
+    @cached_property
     def name(self) -> str:
         return re.sub(r"^\d+-", "", self.path.stem)
 
@@ -110,26 +108,25 @@ class Rule:
         return self.text[tokens[0].start() : tokens[-1].start() if tokens[-1][0] == ";" else tokens[-1].end()]
 
     def _query(self, images: list[str]) -> str:
-        # Ids are much quicker to send than nodes.
-        limit = "" if self.is_shipped else f"LIMIT {MOST_ROWS_A_SCENE * len(images) + 1}"
-        return (
-            f"CALL {{ {self._body}\n}} RETURN subject.id AS subject, relation, object.id AS object, score, premises, "
-            f"labels(subject)[0] + ' ' + labels(object)[0] AS ends {limit}"
-        )
+        # Ids are much quicker to send than nodes, and one list than many records. A user's rows may be countless.
+        row = "[subject.id, relation, object.id, score, premises, labels(subject)[0], labels(object)[0]]"
+        limit = MOST_ROWS_A_SCENE * len(images) + 1
+        returned = f"collect({row}) AS rows" if self.is_shipped else f"[{row}] AS rows LIMIT {limit}"
+        return f"CALL {{ {self._body}\n}} RETURN {returned}"
 
-    def _conclusions(self, rows: list[Row], images: list[str]) -> list[Conclusion]:
-        name = self.name
+    def _conclusions(self, records: list[Row], images: list[str]) -> list[Conclusion]:
+        rows = [row for record in records for row in record["rows"]]
         if not self.is_shipped:
             if len(rows) > MOST_ROWS_A_SCENE * len(images):
                 raise self._error(f"it returns over {MOST_ROWS_A_SCENE:,} rows a scene, so narrow it")
-            if problem := next(filter(None, map(_problem, rows)), None):
+            if problem := next(filter(None, starmap(_problem, rows)), None):
                 raise self._error(problem)
-        found = (
-            Conclusion(subject, plain(relation), object, round(float(score), 3), name, premises, ends[-6:] == "Object")
-            for subject, relation, object, score, premises, ends in map(dict.values, rows)
-        )
-        wanted = set(images)
-        return [one for one in found if one.image in wanted and one.subject != one.object]
+        name, wanted, spelled = self.name, set(images), {text: plain(text) for text in {row[1] for row in rows}}
+        return [
+            Conclusion(image, subject, spelled[text], object, round(float(score), 3), name, premises, end == "Object")
+            for subject, text, object, score, premises, _, end in rows
+            if (image := subject.partition(":")[0]) in wanted and subject != object
+        ]
 
     def _note(self, name: str) -> str | None:
         found = re.search(rf"^// *{name}: *(.+?) *$", self.text, re.MULTILINE | re.IGNORECASE)
@@ -155,17 +152,17 @@ class Rule:
         return RuleError(f"The rule {self.path}, line {line}: {cause}. Mend or remove it.")
 
 
-def _problem(row: Row) -> str | None:
-    if row["ends"] not in ("Image Concept", "Object Concept", "Object Object"):
+def _problem(subject: Any, relation: Any, object: Any, score: Any, premises: Any, *ends: Any) -> str | None:
+    if ends not in (("Image", "Concept"), ("Object", "Concept"), ("Object", "Object")):
         return "the subject must be an Image or an Object, and the object a Concept or, for an Object, another Object"
-    if row["ends"] == "Object Object" and row["subject"].partition(":")[0] != row["object"].partition(":")[0]:
+    if ends == ("Object", "Object") and subject.partition(":")[0] != object.partition(":")[0]:
         return "it relates objects of different photos"
-    if not isinstance(row["relation"], str) or not 0 < len(plain(row["relation"])) <= 200:
-        return f"the relation must be a short text, but got {row['relation']!r:.60}"
-    if not isinstance(row["score"], int | float) or not 0 <= row["score"] <= 1:
-        return f"the score must be a number from 0 to 1, but got {row['score']!r:.60}"
-    if not isinstance(row["premises"], list) or not all(isinstance(key, str) for key in row["premises"]):
-        return f"the premises must be a list of the keys of edges, but got {row['premises']!r:.60}"
+    if not isinstance(relation, str) or not 0 < len(plain(relation)) <= 200:
+        return f"the relation must be a short text, but got {relation!r:.60}"
+    if not isinstance(score, int | float) or not 0 <= score <= 1:
+        return f"the score must be a number from 0 to 1, but got {score!r:.60}"
+    if not isinstance(premises, list) or not all(isinstance(key, str) for key in premises):
+        return f"the premises must be a list of the keys of edges, but got {premises!r:.60}"
     return None
 
 

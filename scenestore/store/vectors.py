@@ -44,10 +44,11 @@ class Photos(NamedTuple):
 
 
 class VectorIndex:
-    """One file of fixed-size records for each store and set of models, so vectors of two models never meet."""
+    """One file of fixed-size records for each store and photo model, so vectors of two models never meet."""
 
-    def __init__(self, graph: Graph, folder: Path, models: str) -> None:
-        self._graph, self._folder, self._models = graph, folder, models
+    def __init__(self, graph: Graph, folder: Path, model: str) -> None:
+        # The photo model is the last of the models that features name.
+        self._graph, self._folder, self._ending = graph, folder, f" {model}"
         self._lock = threading.Lock()
         self._latest: tuple[Row, Photos] | None = None
 
@@ -60,11 +61,11 @@ class VectorIndex:
 
     def _read(self, uid: str, changes: int) -> Photos:
         rows, vectors = {}, np.empty((0, 0), np.float32)
-        for sample in self._graph.read(READ["any_vector"], models=self._models):
+        for sample in self._graph.read(READ["any_vector"], ending=self._ending):
             records = self._catch_up(uid, changes, len(np.frombuffer(sample["vector"], np.float16)))
             # A photo that was looked at again has two records, and the later one counts.
             rows, vectors = {id.decode(): row for row, id in enumerate(records["id"])}, records["vector"]
-        unseen = [row["id"] for row in self._graph.read(READ["without_vector"], models=self._models)]
+        unseen = [row["id"] for row in self._graph.read(READ["without_vector"], ending=self._ending)]
         for id in unseen:
             rows.pop(id, None)
         return Photos([*rows, *unseen], np.fromiter(rows.values(), np.intp), vectors)
@@ -72,7 +73,7 @@ class VectorIndex:
     def _catch_up(self, uid: str, changes: int, width: int) -> NDArray[Any]:
         layout = np.dtype([("id", "S32"), ("change", "<i8"), ("vector", "<f4", width)])
         self._folder.mkdir(parents=True, exist_ok=True)
-        path = self._folder / hashlib.sha256(f"{uid} {self._models}".encode()).hexdigest()[:16]
+        path = self._folder / hashlib.sha256(f"{uid}{self._ending}".encode()).hexdigest()[:16]
         with FileLock(f"{path}.lock"):
             known = _mapped(path, layout)
             if len(known) and known["change"][-1] > state(self._graph)["changes"]:
@@ -89,7 +90,7 @@ class VectorIndex:
                     until = min(start + CHANGES_A_READ, changes)
                     records = [
                         (row["id"], row["change"], np.frombuffer(row["vector"], np.float16))
-                        for row in self._graph.read(READ["vectors"], after=start, until=until, models=self._models)
+                        for row in self._graph.read(READ["vectors"], after=start, until=until, ending=self._ending)
                         if (row["id"], row["change"]) not in written
                     ]
                     file.write(np.array(records, layout).tobytes())

@@ -3,25 +3,34 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from scenestore.cypher import statements
 from scenestore.features import Features
 from scenestore.scene import Label, Scene
 from scenestore.store import corrections
 from scenestore.store.connection import Graph, Run
 from scenestore.store.files import FILES, File, link
 from scenestore.store.knowledge import ensure_concepts
+from scenestore.store.linking import WRITE, Kind, Link, Linker
 from scenestore.store.schema import STORE
 from scenestore.vocabulary import concept_id
 
-WRITE = statements("write_scenes")
 ORPHANS_A_WRITE = 200
 # The rule that is named on what the context network adds.
 CONTEXT = "context"
+# The statements that write a scene's parts, in their order, with the two ends of the edges that each makes.
+PARTS: dict[str, tuple[Kind, Kind]] = {
+    "objects": ("Image", "Concept"),
+    "attributes": ("Object", "Concept"),
+    "depictions": ("Image", "Concept"),
+    "relations": ("Object", "Object"),
+    "inferred_objects": ("Image", "Concept"),
+}
 
 # Adds the inferred edges of the scenes with these ids.
 Enrich = Callable[[Run, list[str]], None]
@@ -40,6 +49,10 @@ class Sighting:
     @property
     def features(self) -> Features:
         return Features.from_bytes(self.data)
+
+    def is_by(self, model: str) -> bool:
+        """Whether this is one of the three image models behind the features."""
+        return f" {model} " in f" {self.models} "
 
 
 class Missed(NamedTuple):
@@ -61,10 +74,14 @@ class Record:
     # A corrected scene keeps the digest of the uncorrected one.
     given_digest: str = ""
 
-    @property
+    @cached_property
     def digest(self) -> str:
         content = (self.scene.model_dump_json(), list(self.missed), self.recipe, self.imported)
         return self.given_digest or hashlib.sha256(repr(content).encode()).hexdigest()[:32]
+
+
+class _OvertakenError(Exception):
+    """The store changed under a writer that did not hold its lock."""
 
 
 def write_batch(
@@ -75,27 +92,54 @@ def write_batch(
     A predicted scene never replaces an imported one, though its features are stored.
     """
     latest = {record.scene.id: record for record in records}
+    # What needs no store is worked out before other writers are kept waiting.
+    digests = {id: record.digest for id, record in latest.items()}
+    features = [_features_row(id, record.sighting) for id, record in latest.items() if record.sighting]
 
-    def write(run: Run) -> int:
+    def add(run: Run, written: list[Record], change: int) -> None:
+        write_scenes(run, written, change)
+        if written and enrich:
+            enrich(run, [record.scene.id for record in written])
+
+    def finish(run: Run, scenes: int, change: int) -> int:
+        new_features = _write_features(run, features, change)
+        relinked = link(run, files, change)
+        if scenes or new_features or relinked:
+            run(STORE["count_change"], change=change)
+        return scenes
+
+    def beside_others(run: Run) -> int:
+        """Nobody else can see new scenes, so only numbering and committing them needs the lock."""
+        ids, facts = sorted(latest), run(STORE["read"])[0]["facts"]
+        if run(WRITE["stored"], ids=ids):
+            raise _OvertakenError
+        written = corrections.applied(run, list(latest.values()))
+        run(WRITE["claim"], ids=ids)
+        add(run, written, 0)
+        store = run(STORE["lock"])[0]
+        if store["facts"] != facts:
+            raise _OvertakenError
+        run(WRITE["number"], ids=ids, change=store["changes"] + 1)
+        return finish(run, len(ids), store["changes"] + 1)
+
+    def in_turn(run: Run) -> int:
         change = run(STORE["lock"])[0]["changes"] + 1
         stored = {row["id"]: row for row in run(WRITE["stored"], ids=list(latest))}
         changed = [
             record
             for id, record in latest.items()
             if id not in stored
-            or (stored[id]["digest"] != record.digest and (record.imported or stored[id]["origin"] != "imported"))
+            or (stored[id]["digest"] != digests[id] and (record.imported or stored[id]["origin"] != "imported"))
         ]
         drop_scenes(run, [record.scene.id for record in changed if record.scene.id in stored])
-        write_scenes(run, corrections.applied(run, changed), change)
-        if changed and enrich:
-            enrich(run, [record.scene.id for record in changed])
-        new_features = _write_features(run, latest, change)
-        relinked = link(run, files, change)
-        if changed or new_features or relinked:
-            run(STORE["count_change"], change=change)
-        return len(changed)
+        add(run, corrections.applied(run, changed), change)
+        return finish(run, len(changed), change)
 
-    return graph.write_in_turn(write)
+    # On the local engine, transactions that touch one page conflict, and all scenes touch the common concepts.
+    if latest and graph.engine == "neo4j":
+        with suppress(_OvertakenError):
+            return graph.write(beside_others)
+    return graph.write_in_turn(in_turn)
 
 
 def drop_orphans(graph: Graph) -> None:
@@ -125,54 +169,59 @@ def drop_scenes(run: Run, ids: list[str]) -> None:
 def write_scenes(run: Run, records: list[Record], change: int) -> None:
     if not records:
         return
-    tables: dict[str, dict[str, dict[str, Any]]] = defaultdict(dict)
+    ensure_concepts(run, {name for record in records for name in _names(record)})
+    run(WRITE["images"], rows=list(map(_image_row, records)), change=change)
+    tables: dict[str, dict[str, Link]] = defaultdict(dict)
     for record in records:
-        for table, row in _rows(record):
-            tables[table].setdefault(row.get("key") or row["id"], row)
-    ensure_concepts(run, (row["name"] for rows in tables.values() for row in rows.values() if "concept" in row))
-    for table in ("images", "objects", "attributes", "depictions", "relations", "inferred_objects"):
-        run(WRITE[table], rows=list(tables[table].values()), change=change)
+        for part, one in _links(record):
+            tables[part].setdefault(one[2], one)
+    linker = Linker(run)
+    for part, ends in PARTS.items():
+        linker(WRITE[part], *ends, list(tables[part].values()))
 
 
-def _rows(record: Record) -> Iterator[tuple[str, dict[str, Any]]]:
+def _names(record: Record) -> list[str]:
     scene = record.scene
+    attributes = [label for thing in scene.objects for label in thing.attributes]
+    return [part.name for parts in (scene.objects, attributes, scene.depicts, record.missed) for part in parts]
 
-    def labelled(subject: str, label: Label) -> dict[str, Any]:
-        concept = concept_id(label.name)
-        return {"key": subject + concept, "subject": subject, "concept": concept, **label.model_dump()}
 
+def _image_row(record: Record) -> dict[str, Any]:
+    scene = record.scene
     image = scene.properties() | scene.model_dump(include={"id", "width", "height"})
     image |= {"path": scene.path or None, "origin": "imported" if record.imported else "seen"}
-    yield "images", {**image, "digest": record.digest, "recipe": record.recipe, "enriched": None}
+    return image | {"digest": record.digest, "recipe": record.recipe, "enriched": None}
+
+
+def _links(record: Record) -> Iterator[tuple[str, Link]]:
+    """Each part of a scene as the row that its statement takes. The third item tells a row from all others."""
+    scene = record.scene
+    ids = list(map(scene.object_id, range(len(scene.objects))))
+
+    def labelled(subject: str, label: Label) -> Link:
+        concept = concept_id(label.name)
+        return subject, concept, subject + concept, label.score, label.origin
+
     yield from (("depictions", labelled(scene.id, label)) for label in scene.depicts)
-    for position, thing in enumerate(scene.objects):
-        id = scene.object_id(position)
-        box = dict(zip(("x1", "y1", "x2", "y2"), thing.box or [None] * 4, strict=True))
-        place = {"id": id, "image": scene.id, "position": position, "concept": concept_id(thing.name)}
-        yield "objects", place | box | thing.model_dump(include={"name", "score", "origin"})
+    for position, (id, thing) in enumerate(zip(ids, scene.objects, strict=True)):
+        box = thing.box or (None,) * 4
+        yield "objects", (scene.id, concept_id(thing.name), id, thing.name, thing.score, thing.origin, position, *box)
         yield from (("attributes", labelled(id, label)) for label in thing.attributes)
     for relation in scene.relations:
-        subject, target = scene.object_id(relation.subject), scene.object_id(relation.object)
-        key = f"{subject}/{relation.predicate}/{target.partition(':')[2]}"
-        yield "relations", relation._asdict() | {"subject": subject, "object": target, "key": key}
-    for missed in record.missed:
-        concept = concept_id(missed.name)
-        ends = {"key": f"{scene.id}:{CONTEXT}{concept}", "subject": scene.id, "object": concept, "concept": concept}
-        yield "inferred_objects", ends | missed._asdict() | {"rule": CONTEXT}
+        ends = ids[relation.subject], ids[relation.object]
+        yield "relations", (*ends, scene.relation_key(relation), relation.score, relation.origin, relation.predicate)
+    for name, score, because in record.missed:
+        concept = concept_id(name)
+        yield "inferred_objects", (scene.id, concept, f"{scene.id}:{CONTEXT}{concept}", score, CONTEXT, because)
 
 
-def _write_features(run: Run, records: dict[str, Record], change: int) -> bool:
-    sightings = {id: record.sighting for id, record in records.items() if record.sighting}
-    stored = {row["id"]: (row["models"], row["tiled"]) for row in run(WRITE["stored_features"], ids=list(sightings))}
-    rows = [
-        {
-            "id": id,
-            **vars(sighting),
-            "photo": sighting.features.photo.astype(np.float16).tobytes(),
-        }
-        for id, sighting in sightings.items()
-        if stored.get(id) != (sighting.models, sighting.tiled)
-    ]
-    if rows:
-        run(WRITE["features"], rows=rows, change=change)
-    return bool(rows)
+def _features_row(id: str, sighting: Sighting) -> dict[str, Any]:
+    return {"id": id, **vars(sighting), "photo": sighting.features.photo.astype(np.float16).tobytes()}
+
+
+def _write_features(run: Run, rows: list[dict[str, Any]], change: int) -> bool:
+    found = run(WRITE["stored_features"], ids=[row["id"] for row in rows])
+    stored = {row["id"]: (row["models"], row["tiled"]) for row in found}
+    if new := [row for row in rows if stored.get(row["id"]) != (row["models"], row["tiled"])]:
+        run(WRITE["features"], rows=new, change=change)
+    return bool(new)
