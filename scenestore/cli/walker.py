@@ -1,40 +1,64 @@
 """Commands that train and measure the ``walker`` network."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from scenestore.cli.app import AsJson, Home, complain, say, say_json
-from scenestore.cli.research import evaluate, train
+from scenestore.cli.research import Sources, evaluate, train
+
+if TYPE_CHECKING:
+    from scenestore.training import walker
 
 Questions = Annotated[list[Path], typer.Argument(help="JSON lines with a question, its answers and its fact.")]
+Scenes = Annotated[list[Path] | None, typer.Option(help="Scenes to ask the questions of, as `export` writes them.")]
+
+
+@contextmanager
+def _sources(
+    files: list[Path], scenes: list[Path] | None, excluded: list[str] | None, home: Path | None
+) -> Iterator["walker.Sources"]:
+    from scenestore.library import SceneStore
+    from scenestore.store.connection import Graph
+    from scenestore.training import walker
+
+    with SceneStore(home) as store, Graph(store.settings) as graph:
+        yield walker.Sources(files, scenes or (), excluded or (), graph, store.settings, store.language)
 
 
 @train.command("walker")
 def train_walker(
     files: Questions,
-    output: Annotated[Path, typer.Option("--output", "-o")] = Path("walker.safetensors"),
+    scenes: Scenes = None,
+    exclude_source: Sources = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="Use it with SCENESTORE_WALKER=FILE.")] = Path(
+        "walker.safetensors"
+    ),
     epochs: Annotated[int | None, typer.Option(min=1)] = None,
+    reward_epochs: Annotated[int, typer.Option(min=0, help="Of policy gradient; 0 leaves imitation alone.")] = 8,
     seed: int = 0,
     home: Home = None,
 ) -> None:
-    """Train the network that ranks paths through the knowledge. A run that was stopped goes on from its last epoch.
+    """Train the network that walks the store's knowledge. A run that was stopped goes on from its last epoch.
 
-    Example: scenestore train walker questions.jsonl --output my.safetensors
+    Example: scenestore train walker questions.jsonl --scenes scenes.jsonl --output my.safetensors
     """
-    from scenestore.encoders.text import LabelEncoder
-    from scenestore.settings import Settings
     from scenestore.training import walker
 
-    walker.train_walker(files, output, LabelEncoder(Settings.load(home=home)), epochs or walker.EPOCHS, seed, complain)
+    with _sources(files, scenes, exclude_source, home) as sources:
+        walker.train_walker(sources, output, epochs or walker.EPOCHS, reward_epochs, seed, complain)
     complain(f"Wrote {output}.")
 
 
 @evaluate.command("walker")
 def evaluate_walker(
     files: Questions,
-    network: Annotated[Path | None, typer.Option(help="Other weights than the shipped ones.")] = None,
+    scenes: Scenes = None,
+    exclude_source: Sources = None,
+    network: Annotated[Path | None, typer.Option(help="Other weights than those in use.")] = None,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
@@ -42,19 +66,18 @@ def evaluate_walker(
 
     Example: scenestore evaluate walker questions.jsonl
     """
-    from scenestore.encoders.text import LabelEncoder
     from scenestore.reasoning.networks.walker import SHIPPED
-    from scenestore.settings import Settings
     from scenestore.training import walker
 
-    figures = walker.evaluate_walker(files, network or SHIPPED, LabelEncoder(Settings.load(home=home)))
+    with _sources(files, scenes, exclude_source, home) as sources:
+        figures = walker.evaluate_walker(sources, network or sources.settings.walker or SHIPPED)
     if as_json:
         say_json(figures)
         return
-    for kind, found in figures.items():
-        say(f"{kind}: {found['questions']:,} questions")
-        for method in ("network", "text similarity"):
-            say(f"  {method:16}" + "".join(f"  {name} {value:5.1f}" for name, value in found[method].items()))
+    for kind, methods in figures.items():
+        say(f"{kind}: {methods.pop('questions'):,} questions")
+        for method, found in methods.items():
+            say(f"  {method:16}" + "".join(f"  {name} {value:5.1f}" for name, value in found.items()))
 
 
 @train.command("text-vectors")

@@ -38,3 +38,21 @@ OPTIONAL MATCH (cause)-[detail:DISTINCT_FROM|HAS_PREREQUISITE]->(other:Concept)
 WHERE detail.weight = 1
 RETURN effect, cause.id AS id, cause.name AS name, fact.key AS key, collect([type(detail), other.name]) AS details
 ORDER BY key;
+
+// name: onward
+// Facts of any relation, so that a user's own are walked too.
+UNWIND $concepts AS id
+MATCH (:Concept {id: id})-[fact]->(far:Concept)
+WHERE fact.weight > 0 AND NOT type(fact) IN $ignored
+WITH id, type(fact) AS relation, far.name AS name, fact.weight AS weight, fact.key AS key
+ORDER BY weight DESC, key
+RETURN id, relation, collect([name, weight, key])[..$beam] AS facts;
+
+// name: backward
+// The types are named, or the engine would visit every object of the archive that is an instance of the concept.
+UNWIND $concepts AS id
+MATCH (:Concept {id: id})<-[fact:IS_A|USED_FOR|CAPABLE_OF|HAS_A|HAS_PROPERTY|MADE_OF|AT_LOCATION|PART_OF|RELATED_TO|DESIRES|CREATED_BY]-(far:Concept)
+WHERE fact.weight > 0
+WITH id, type(fact) AS relation, far.name AS name, fact.weight AS weight, fact.key AS key
+ORDER BY weight DESC, key
+RETURN id, relation, collect([name, weight, key])[..$beam] AS facts;

@@ -34,8 +34,9 @@ QUESTIONS_KEPT = 256
 class Walker:
     """Threads may share one. It follows changes to the store's facts, and loads nothing until it is asked."""
 
-    def __init__(self, graph: Graph, settings: Settings, vocabulary: Vocabulary, network: Path = SHIPPED) -> None:
-        self._graph, self._settings, self._vocabulary, self._file = graph, settings, vocabulary, network
+    def __init__(self, graph: Graph, settings: Settings, vocabulary: Vocabulary, network: Path | None = None) -> None:
+        self._graph, self._settings, self._vocabulary = graph, settings, vocabulary
+        self._file = network or settings.walker or SHIPPED
         self._lock = threading.Lock()
         self._latest: tuple[object, Ends] | None = None
         self._read = lru_cache(QUESTIONS_KEPT)(self._read_question)

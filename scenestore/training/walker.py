@@ -1,140 +1,135 @@
-"""Trains the walker network, and measures it beside plain text similarity."""
+"""Trains all parts of the walker into one file, and measures them on the questions that training holds back."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from math import inf
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
 
-from scenestore.encoders.text import TextEncoder
+from scenestore.encoders.text import LabelEncoder, WordEncoder
 from scenestore.features import Floats
 from scenestore.reasoning.chances import sigmoid
-from scenestore.reasoning.networks import walker
-from scenestore.reasoning.networks.walker import FEATURES, RELATIONS, SMALL_WORDS, Wording, load_walker, logits
-from scenestore.reasoning.networks.weights import SavedNetwork
-from scenestore.scene import LIKELY
-from scenestore.training.checkpoints import Checkpoint, check_run
-from scenestore.training.descent import descend
-from scenestore.training.walker_examples import Example, examples, lessons, questions
+from scenestore.reasoning.language import Language
+from scenestore.reasoning.networks.trails import FAR, SIGHT, critic, policy
+from scenestore.reasoning.networks.walker import SMALL_WORDS, load_walker
+from scenestore.reasoning.walks.asking import understand
+from scenestore.reasoning.walks.neighbours import Neighbours
+from scenestore.scene import Scene
+from scenestore.settings import Settings
+from scenestore.store.connection import Graph
+from scenestore.training.checkpoints import check_run
+from scenestore.training.datasets import read_scenes
+from scenestore.training.walker_examples import Line, lessons, read_questions
+from scenestore.training.walker_lessons import Lesson, Teacher
+from scenestore.training.walker_network import Run, WalkerNetwork
+from scenestore.training.walker_policy import Walked, train_critic, train_policy, train_reader, walk, word_vectors
+from scenestore.training.walker_ranker import evaluate_ranker, train_ranker
+from scenestore.training.walker_scenes import Stage, starter_scenes
 
-EPOCHS, BATCH, WIDTH = 16, 64, 48
-LEARNING_RATE, WEIGHT_DECAY = 4e-3, 0.05
-# The model-written questions are few, and the only ones that are worded as freely as a user's.
-WEIGHTS = {"things": 8.0, "goals": 4.0, "generated": 1.0, "fvqa": 0.5}
-# Without dropout, the question's vector lets the network learn its few questions by heart.
-DROPOUT = 0.5
-NEVER = -1e4
-CUT_OFFS = np.arange(0.3, 1, 0.025)
+EPOCHS = 16
+# The reader has five times the lessons of the other parts, and needs this share of their epochs.
+READER_SHARE = 0.5
+# Text similarity prefers a sure sight by this many cosines.
+SURENESS = 0.3
 
 
-class WalkerNetwork(SavedNetwork):
-    NAME = walker.NAME
+class Sources(NamedTuple):
+    """Files of questions and of scenes, the sources of questions to leave out, and the store whose facts are walked."""
 
-    def __init__(self, small_words: dict[str, list[str]], text_width: int) -> None:
-        super().__init__()
-        self.settings = {"small_words": small_words, "text_width": text_width}
-        shapes = {
-            "relation": (len(small_words["frame"]) + text_width, len(RELATIONS)),
-            "first": (2 * FEATURES + len(RELATIONS) + 1, WIDTH),
-            "second": (WIDTH, WIDTH),
-            "own": (WIDTH, WIDTH),
-            "rivals": (WIDTH, WIDTH),
-            "score": (WIDTH, 1),
-        }
-        for name, (inputs, outputs) in shapes.items():
-            self.register_parameter(name, nn.Parameter(torch.randn(inputs, outputs) / inputs**0.5))
-            self.register_parameter(f"{name}_bias", nn.Parameter(torch.zeros(outputs)))
+    questions: Sequence[Path]
+    scenes: Sequence[Path]
+    excluded: Collection[str]
+    graph: Graph
+    settings: Settings
+    language: Language
 
-    def forward(self, features: torch.Tensor, relations: torch.Tensor, question: torch.Tensor) -> torch.Tensor:
-        frame, vector = question.tensor_split([-self.settings["text_width"]], -1)
-        question = torch.cat([frame, nn.functional.dropout(vector, DROPOUT, self.training)], -1)
-        return logits(dict(self.named_parameters()), features, relations, question, torch)
+    def lines(self) -> list[Line]:
+        return [line for line in read_questions(list(self.questions)) if line.source not in self.excluded]
+
+    def teacher(self, seed: int) -> Teacher:
+        scenes: list[Scene] = [*(scene for path in self.scenes for scene in read_scenes(path)), *starter_scenes()]
+        return Teacher(Neighbours(self.graph, self.language, inf), Stage(scenes, self.language), seed)
 
 
 def train_walker(
-    files: list[Path], output: Path, embed: TextEncoder, epochs: int, seed: int, report: Callable[[str], None]
+    sources: Sources, output: Path, epochs: int, reward_epochs: int, seed: int, report: Callable[[str], None]
 ) -> None:
-    """``files`` hold questions with their facts, as FVQA's do. A fifth of all questions are held back."""
+    """A fifth of all questions are held back."""
     check_run(output, epochs, seed)
-    small_words = {name: lessons()[name] for name in SMALL_WORDS}
-    wording = Wording(embed, small_words)
-    asked = [one for one in questions(files, wording, seed) if not one.held_back]
-    report(f"Describing the paths of {len(asked):,} questions")
-    found = list(examples(asked, wording))
-    inputs = [torch.from_numpy(np.stack(field)) for field in zip(*(one.candidates for one in found), strict=True)]
-
+    lines, teacher, embed = sources.lines(), sources.teacher(seed), LabelEncoder(sources.settings)
     torch.manual_seed(seed)
-    network = WalkerNetwork(small_words, embed([""]).shape[1])
-    optimiser = torch.optim.AdamW(network.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY)
-    training = {"files": [path.name for path in files], "questions": len(asked), "epochs": epochs, "seed": seed}
-    checkpoint = Checkpoint(output, training, network=network, optimiser=optimiser)
-    for epoch in range(checkpoint.resume(report), epochs):
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - epoch / epochs)
-        torch.manual_seed(seed + epoch)
-        total = 0.0
-        for batch in torch.randperm(len(found)).split(BATCH):
-            loss = _losses(network(*(field[batch] for field in inputs)), [found[place] for place in batch]).mean()
-            total += descend(optimiser, loss) * len(batch)
-        checkpoint.keep(epoch + 1)
-        report(f"epoch {epoch + 1} of {epochs}: loss {total / len(found):.3f}")
-    network.save(output, training)
-    checkpoint.remove()
+    network = WalkerNetwork({name: lessons()[name] for name in SMALL_WORDS}, embed([""]).shape[1])
+    files = [path.name for path in (*sources.questions, *sources.scenes)]
+    settings = {"files": files, "lines": len(lines), "epochs": epochs, "reward_epochs": reward_epochs, "seed": seed}
+    run = Run(network, output, settings, report)
+    searches = train_ranker(network, lines, embed, run, epochs)
+
+    taught = [lesson for lesson in teacher.lessons(lines) if not lesson.held_back]
+    report(f"Reading {len(taught):,} questions")
+    vectors = word_vectors(taught, WordEncoder(sources.settings))
+    train_reader(network, taught, vectors, run, round(READER_SHARE * epochs) or 1)
+    report("Walking from their scenes")
+    weights = network.arrays()
+    walks = (walk(weights, *pair, teacher, sources.language) for pair in zip(taught, vectors, strict=True))
+    walked = list(filter(None, walks))
+    train_policy(network, walked, run, epochs, reward_epochs)
+    train_critic(network, walked, run, epochs)
+    run.finish({"searches": searches, "questions": len(taught), "walks": len(walked)})
 
 
-def _padded(found: list[Example], field: str) -> torch.Tensor:
-    return nn.utils.rnn.pad_sequence([torch.from_numpy(getattr(one, field)) for one in found], batch_first=True)
-
-
-def _losses(scores: torch.Tensor, found: list[Example]) -> torch.Tensor:
-    """An answer scores as its best path does, so a loose path gets no credit for what a close one finds."""
-    reached, right, sizes = (_padded(found, field) for field in ("reached", "right", "sizes"))
-    best = scores[:, None].masked_fill(~reached, NEVER).amax(2)
-    # FVQA names one right answer among several, so its other answers are only ranked lower, and not called wrong.
-    complete = torch.tensor([one.asked.kind != "fvqa" for one in found])
-    counts = sizes.sqrt() * (right | complete[:, None])
-    chances = nn.functional.binary_cross_entropy_with_logits(best, right.float(), counts, reduction="none").sum(1)
-    order = best.logsumexp(1) - best.masked_fill(~right, NEVER).logsumexp(1)
-    losses = chances / (1 + (counts * right).sum(1)).sqrt() + right.any(1) * order
-    return losses * torch.tensor([WEIGHTS[one.asked.kind] for one in found])
-
-
-def evaluate_walker(files: list[Path], network: Path, embed: TextEncoder) -> dict[str, dict[str, Any]]:
-    """Figures in percent for each kind of held-back question. The baseline gets its best cut-off on those same ones."""
-    weights, settings = load_walker(network)
-    wording = Wording(embed, settings["small_words"])
-    found = list(examples([one for one in questions(files, wording, None) if one.held_back], wording))
-    figures: dict[str, dict[str, Any]] = {}
-    for kind in dict.fromkeys(one.asked.kind for one in found):
-        own = [one for one in found if one.asked.kind == kind]
-        learned = [sigmoid(logits(weights, *one.candidates)) for one in own]
-        # The first feature is the cosine of the question and the concept.
-        cosines = [one.candidates.features[:, 0] for one in own]
-        figures[kind] = {
-            "questions": len(own),
-            "network": _figures(own, learned, [LIKELY]),
-            "text similarity": _figures(own, cosines, CUT_OFFS.tolist()),
+def evaluate_walker(sources: Sources, network: Path) -> dict[str, dict[str, Any]]:
+    """Figures in percent for each sort of held-back question."""
+    lines, teacher, (weights, _) = sources.lines(), sources.teacher(0), load_walker(network)
+    figures = evaluate_ranker(lines, network, LabelEncoder(sources.settings))
+    held = [lesson for lesson in teacher.lessons(lines) if lesson.held_back]
+    scenes = [lesson.scene for lesson in held if lesson.scene]
+    found: dict[str, list[dict[str, dict[str, float]]]] = defaultdict(list)
+    for place, (lesson, vectors) in enumerate(
+        zip(held, word_vectors(held, WordEncoder(sources.settings)), strict=True)
+    ):
+        kinds = understand(weights, lesson.words, vectors.astype(np.float32)).kinds
+        row = {"network": {"kind": float(max(kinds, key=kinds.__getitem__) == lesson.kind)}}
+        if lesson.scene:
+            elsewhere = replace(lesson, scene=scenes[place * 7 % len(scenes)])
+            own, other = (walk(weights, one, vectors, teacher, sources.language) for one in (lesson, elsewhere))
+            row["network"] |= _walk_figures(weights, own)
+            row |= {
+                "text similarity": {"first": _by_similarity(own)},
+                "on another scene": _walk_figures(weights, other),
+            }
+        found[_sort(lesson)].append(row)
+    for sort, rows in found.items():
+        figures[sort] = {"questions": len(rows)} | {
+            method: {name: round(100 * fmean(row[method][name] for row in rows), 1) for name in names}
+            for method, names in rows[0].items()
         }
     return figures
 
 
-def _figures(found: list[Example], scores: list[Floats], cut_offs: Sequence[float]) -> dict[str, float]:
-    """How often the best answer is right, and the F1 of the answers listed, where listing none for none is right."""
-    pairs = [(one, np.where(one.reached, own, -1).max(axis=1)) for one, own in zip(found, scores, strict=True)]
-    tops = [(one, best == best.max()) for one, best in pairs if one.asked.right]
-    first = [np.average(one.right[top], weights=one.sizes[top]) for one, top in tops]
-    figures = {"first": np.mean(first)} if first else {}
-    if found[0].asked.kind != "fvqa":
-        figures["F1"] = max(np.mean([_f1(one, best, cut_off) for one, best in pairs]) for cut_off in cut_offs)
-    return {name: round(100 * float(value), 1) for name, value in figures.items()}
+def _sort(lesson: Lesson) -> str:
+    if lesson.sort == "file":
+        return "photo questions of the file"
+    if lesson.scene:
+        return "generated photo questions"
+    return "about what is visible" if lesson.kind == "visible" else "checks and lists"
 
 
-def _f1(example: Example, best: Floats, cut_off: float) -> float:
-    listed, wanted = best >= cut_off, len(example.asked.right)
-    if not wanted:
-        return float(not listed.any())
-    if example.asked.kind == "goals":
-        # Only the best outcome is followed.
-        return float((listed & example.right)[best.argmax()])
-    return 2 * example.sizes[listed & example.right].sum() / (example.sizes[listed].sum() + wanted)
+def _walk_figures(weights: Mapping[str, Floats], one: Walked | None) -> dict[str, float]:
+    if not one:
+        return dict.fromkeys(("first", "fact", "chance"), 0)
+    (place,), verdicts = one.trails.verdicts(policy(weights, one.trails.features), 1)
+    chance = sigmoid(critic(weights, verdicts))[0]
+    return {"first": float(one.rewards[place] == 1), "fact": float(one.gold[place[0]].any()), "chance": float(chance)}
+
+
+def _by_similarity(one: Walked | None) -> float:
+    """The walk whose far end is nearest to the question. It is told which end answers."""
+    if not one:
+        return 0
+    best = np.argmax([trail.cosine + SURENESS * trail.pointing.sight.chance for trail in one.trails.trails])
+    return float(one.rewards[best, FAR if one.lesson.is_far else SIGHT] == 1)

@@ -37,6 +37,17 @@ GENERATED_TRAITS, GENERATED_GOALS, GENERATED_DESCRIPTIONS = 3400, 900, 500
 _OPENING = re.compile(r"^.*?\b(?:image|picture|photo) (?=\w+ \w)|^(?:which|what) \w+ ")
 
 
+class Line(NamedTuple):
+    """A question of a file. One without a fact is taken to be about what is visible."""
+
+    text: str
+    source: str | None
+    fact: Edge | None = None
+    answer: str = ""
+    # Whether the answer is the end of the fact that the photo does not show.
+    is_far: bool = False
+
+
 class Asked(NamedTuple):
     kind: Kind
     text: str
@@ -49,7 +60,7 @@ class Asked(NamedTuple):
 
     @property
     def held_back(self) -> bool:
-        return zlib.crc32(self.topic.encode()) % HELD_BACK == 0
+        return is_held_back(self.topic)
 
 
 class Example(NamedTuple):
@@ -61,18 +72,22 @@ class Example(NamedTuple):
     sizes: NDArray[np.intp]
 
 
+def is_held_back(topic: str) -> bool:
+    return zlib.crc32(topic.encode()) % HELD_BACK == 0
+
+
 @cache
 def lessons() -> dict[str, Any]:
     return tomllib.loads(read_text(DATA / "walker.toml"))
 
 
-def questions(files: list[Path], wording: Wording, seed: int | None) -> list[Asked]:
-    """The files' questions and the package's own; with a ``seed``, generated ones too."""
+def questions(lines: list[Line], wording: Wording, seed: int | None) -> list[Asked]:
+    """The lines' questions and the package's own; with a ``seed``, generated ones too."""
     traits = Ends(Reach(starter_traits(shipped()), shipped()), wording)
     goals = Ends(Reach(starter_wordings(), shipped()), wording)
-    found = [*_with_facts(files, wording)]
+    found = [*_with_facts(lines, wording)]
     for text, answers in lessons()["things"].items():
-        found.append(Asked("things", text, traits, _answers(traits.reach, answers), text))
+        found.append(Asked("things", text, traits, answer_words(traits.reach, answers), text))
     for outcomes, texts in lessons()["goals"].items():
         found += [Asked("goals", text, goals, set(outcomes.split(", ")) - {""}, text) for text in texts]
     if seed is not None:
@@ -113,31 +128,40 @@ def _reached(reach: Reach, end: End) -> set[str]:
     return {answer for edge in reach.edges.get(end, ()) for answer in reach.kinds(edge.head)}
 
 
-def _with_facts(files: list[Path], wording: Wording) -> Iterator[Asked]:
+def _with_facts(lines: list[Line], wording: Wording) -> Iterator[Asked]:
     """The questions that ask for the head of their fact, to be found among the facts of all the questions."""
-    rows = [row for path in files for row in _read(path) if row[1].relation in RELATIONS]
+    rows = [(row.text, row.fact, row.answer) for row in lines if row.fact and row.fact.relation in RELATIONS]
     ends = Ends(Reach(sorted({edge for _, edge, _ in rows}), shipped()), wording)
     for text, edge, answer in dict.fromkeys(rows):
         if stems(edge.head) in stems(answer) and (trait := _OPENING.sub("", " ".join(split_words(text)))):
             yield Asked("fvqa", trait, ends, set(ends.reach.kinds(edge.head)), edge.tail)
 
 
-def _read(path: Path) -> Iterator[tuple[str, Edge, str]]:
-    with opened(path) as file:
-        for number, line in enumerate(file, 1):
-            try:
-                if line.strip() and "fact" in (row := json.loads(line)):
-                    head, relation, tail = row["fact"]
-                    edge = Edge(plain(head), "_".join(re.findall("[A-Z][a-z]*", relation)).upper(), plain(tail))
-                    yield plain(row["question"]), edge, plain(row["answers"][0])
-            except (ValueError, TypeError, LookupError) as error:
-                raise InputError(
-                    f"{path}, line {number}: not a question. "
-                    'Write {"question": "...", "answers": ["..."], "fact": ["dog", "CapableOf", "bark"]}.'
-                ) from error
+def read_questions(files: list[Path]) -> Iterator[Line]:
+    for path in files:
+        with opened(path) as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    if line.strip():
+                        yield _line(json.loads(line))
+                except (ValueError, TypeError, LookupError, AttributeError) as error:
+                    raise InputError(
+                        f"{path}, line {number}: not a question. "
+                        'Write {"question": "...", "answers": ["..."], "fact": ["dog", "CapableOf", "bark"]}.'
+                    ) from error
 
 
-def _answers(reach: Reach, answers: list[str]) -> set[str]:
+def _line(row: dict[str, Any]) -> Line:
+    if "fact" not in row:
+        return Line(plain(row["question"]), row.get("source"))
+    head, relation, tail = row["fact"]
+    edge = Edge(plain(head), "_".join(re.findall("[A-Z][a-z]*", relation)).upper(), plain(tail))
+    return Line(
+        plain(row["question"]), row.get("source"), edge, plain(row["answers"][0]), row.get("answer_from") == "kb"
+    )
+
+
+def answer_words(reach: Reach, answers: list[str]) -> set[str]:
     tails = {answer[1:] for answer in answers if answer.startswith("@")}
     ends = [end for end in reach.trusted if end.name in tails and end.relation != "NOT_CAPABLE_OF"]
     heads = [*answers, *(edge.head for end in ends for edge in reach.edges[end])]
@@ -146,20 +170,13 @@ def _answers(reach: Reach, answers: list[str]) -> set[str]:
 
 def _generate(ends: Ends, chance: random.Random) -> Asked:
     reach, end = ends.reach, chance.choice(ends.reach.trusted)
-    first, *rest = end.name.split()
-    own_verb = _bare_verb(first)
-    verb, *rest = [_reworded(word, chance) for word in (own_verb, *rest)]
-    if verb != own_verb:
-        verb, *particle = verb.split()
-        first, rest = verb if first == own_verb else f"{verb.removesuffix('e')}ing", [*particle, *rest]
-    third = re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(s|sh|ch|x|o)$", r"\1e", verb)) + "s"
-    forms = [" ".join([word, *rest]) for word in (first, verb, third)]
+    forms = wordings(end.name, chance)
     if chance.random() < DENIED and end.relation in lessons()["denials"]:
         text = chance.choice(lessons()["denials"][end.relation]).format(*forms)
         return Asked("generated", text, ends, _reached(reach, End("NOT_CAPABLE_OF", end.name)), text)
     # "Used for flying" and "can fly" answer each other's questions.
     group = {"USED_FOR", "CAPABLE_OF"} if end.relation in ("USED_FOR", "CAPABLE_OF") else {end.relation}
-    same = [other for other in reach.trusted if other.relation in group and _says(other.name, end.name)]
+    same = [other for other in reach.trusted if other.relation in group and says(other.name, end.name)]
     right = {answer for other in same for answer in _reached(reach, other)}
     templates = lessons()["templates"][end.relation]
     if end.relation == "CAPABLE_OF" and chance.random() < AS_PURPOSE:
@@ -171,11 +188,23 @@ def _generate(ends: Ends, chance: random.Random) -> Asked:
     return Asked("generated", text, ends, right, end.name, end if chance.random() < HIDDEN else None)
 
 
+def wordings(name: str, chance: random.Random) -> list[str]:
+    """A concept in other words: as it stands, with its first word as a bare verb, and as in "it cuts"."""
+    first, *rest = name.split()
+    own_verb = _bare_verb(first)
+    verb, *rest = [_reworded(word, chance) for word in (own_verb, *rest)]
+    if verb != own_verb:
+        verb, *particle = verb.split()
+        first, rest = verb if first == own_verb else f"{verb.removesuffix('e')}ing", [*particle, *rest]
+    third = re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(s|sh|ch|x|o)$", r"\1e", verb)) + "s"
+    return [" ".join([word, *rest]) for word in (first, verb, third)]
+
+
 def _reworded(word: str, chance: random.Random) -> str:
     return chance.choice(lessons()["rewordings"].get(word, [word])) if chance.random() < REWORDED else word
 
 
-def _says(narrow: str, broad: str) -> bool:
+def says(narrow: str, broad: str) -> bool:
     """What cuts wood cuts, but what one eats with is not eaten."""
     extra = stems(narrow).removeprefix(stems(broad))
     return not extra or (extra[0] == " " and extra.split()[-1] not in lessons()["particles"])
