@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import io
-import zlib
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -13,6 +12,8 @@ from scenestore.scene import LIKELY, Scene
 
 SIDE = 720
 LINE = 16
+# Steps of the golden angle keep any number of hues apart.
+HUE_STEP = 137.5
 # Pillow's own conversion of any other mode, such as a 16-bit scan's, gives wrong tones.
 PLAIN_MODES = ("RGB", "RGBA", "L", "P", "1")
 
@@ -28,12 +29,13 @@ def to_svg(scene: Scene, min_score: float = LIKELY) -> str:
     _add(arrow, "path", d="M0 0 L6 3 L0 6 z", fill="white")
 
     shown = {place: thing for place, thing in enumerate(scene.objects) if thing.score >= min_score}
+    names = list(dict.fromkeys(thing.name for thing in shown.values()))
     labels: list[tuple[str, float, float, str, str]] = []
     below, centres = [thing.name for thing in shown.values() if not thing.box], {}
     for place, thing in shown.items():
         if thing.box:
             x1, y1, x2, y2 = (edge * side for edge, side in zip(thing.box, size * 2, strict=True))
-            colour = f"hsl({zlib.crc32(thing.name.encode()) % 360}, 100%, 70%)"
+            colour = f"hsl({HUE_STEP * names.index(thing.name) % 360}, 100%, 70%)"
             _add(svg, "rect", x=x1, y=y1, width=x2 - x1, height=y2 - y1, fill="none", stroke=colour, stroke_width=2)
             # A name at the right edge would run out of the picture.
             x, align = (x1 + 3, "start") if x1 < 0.8 * width else (x2 - 3, "end")

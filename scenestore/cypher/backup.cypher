@@ -1,4 +1,4 @@
-// Any node and any edge, out of the graph and into it. LABEL, KEY and TYPE are replaced by checked names.
+// Any node and any edge, out of the graph and into it. LABEL, TYPE, KEY and FIELDS are replaced by checked names.
 // A handle is an element id. Rows are collected because the driver reads one long row faster than many short ones.
 
 // name: labels
@@ -26,7 +26,7 @@ UNWIND $handles AS handle
 MATCH (start) WHERE elementId(start) = handle
 MATCH (start)-[edge]->(end)
 WHERE NOT coalesce(edge.source, '') IN $own_sources
-RETURN collect([handle, type(edge), elementId(end), properties(edge)]) AS edges;
+RETURN collect([handle, type(edge), elementId(end), properties(edge), CASE WHEN end:Concept THEN end.id END]) AS edges;
 
 // name: handled
 UNWIND $handles AS handle
@@ -40,16 +40,14 @@ RETURN collect([key, elementId(node)]) AS handles;
 
 // name: create_nodes
 UNWIND $rows AS row
-CREATE (node:LABEL)
-SET node = row
+CREATE (node:LABEL {FIELDS})
 RETURN collect(elementId(node)) AS handles;
 
 // name: create_edges
 UNWIND $rows AS row
-MATCH (start) WHERE elementId(start) = row[0]
-MATCH (end) WHERE elementId(end) = row[1]
-CREATE (start)-[edge:TYPE]->(end)
-SET edge = row[2];
+MATCH (start) WHERE elementId(start) = row[-2]
+MATCH (end) WHERE elementId(end) = row[-1]
+CREATE (start)-[:TYPE {FIELDS}]->(end);
 
 // name: touch
 UNWIND $ids AS id

@@ -24,7 +24,11 @@ _BOX: TypeAdapter[Box] = TypeAdapter(Box)
 
 
 class Corrections:
-    """``image`` is a photo's id, and objects go by ``Scene.object_id``. Each change returns its id, for ``undo``."""
+    """``image`` is a photo's id, and objects go by ``Scene.object_id``. Each change returns its id, for ``undo``.
+
+    An object's id outlasts other corrections, but not a scene that is made again. To be safe from that too, follow
+    it with the box that was shown: ``ID@x1,y1,x2,y2``.
+    """
 
     def __init__(
         self, graph: Graph, settings: Settings, models: Models, take_up_changes: Callable[[], Language]
@@ -48,7 +52,7 @@ class Corrections:
 
         def edit(desk: Desk, _: Language) -> tuple[Edit, str]:
             for name, *_rest in desk.corrected.given.missed:
-                if object_id == f"{image}:{CONTEXT}{concept_id(name)}":
+                if object_id.removesuffix("@") == f"{image}:{CONTEXT}{concept_id(name)}":
                     return Edit(kind="doubt", name=name), f"Deleted the guess of {name}"
             name, found = _find(desk, object_id)
             return Edit(kind="delete", anchors=[found]), f"Deleted {name}"
@@ -119,10 +123,10 @@ class Corrections:
     def _change_relation(self, image: str, subject_id: str, object_id: str, old: str | None, new: str | None) -> str:
         def edit(desk: Desk, language: Language) -> tuple[Edit, str]:
             names, anchors = zip(_find(desk, subject_id), _find(desk, object_id), strict=True)
-            if new is not None and subject_id == object_id:
+            if new is not None and anchors[0] == anchors[1]:
                 raise InputError(f"A relation joins two objects, but both ends are {subject_id}. Choose another.")
             before, after = (None if text is None else _predicate(text, language) for text in (old, new))
-            ends = desk.scene.index_of(subject_id), desk.scene.index_of(object_id)
+            ends = tuple(desk.scene.index_of(id.partition("@")[0]) for id in (subject_id, object_id))
             stated = [one.predicate for one in desk.scene.relations if (one.subject, one.object) == ends]
             # What was stored under another ontology may be spelled otherwise than this one would.
             before = old if old in stated else before
@@ -162,12 +166,22 @@ def _new_id() -> str:
 
 def _find(desk: Desk, object_id: str) -> tuple[str, Anchor]:
     """An object's present name, and its anchor."""
+    object_id, _, seen_at = object_id.partition("@")
     if (index := desk.scene.index_of(object_id)) is None:
         if "/" in object_id:
             raise InputError(f"The object {object_id} is inferred. Correct its premises, or add it with a box.")
         raise NotFoundError(f"The photo has no object {object_id}. It may have been deleted: look at the scene again.")
+    if seen_at and _edges(seen_at) != desk.scene.objects[index].box:
+        raise NotFoundError(f"The scene was made again, and {object_id} is another object. Look at the scene again.")
     number, given = int(object_id.partition(":")[2]), desk.corrected.given.objects
     return desk.scene.objects[index].name, desk.corrected.anchor_of(number) or anchor(marks(given)[number], given)
+
+
+def _edges(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, text.split(",")))
+    except ValueError as error:
+        raise InputError(f"After an object's id and @ comes its box, as x1,y1,x2,y2, but got {text[:80]!r}.") from error
 
 
 def _text(given: str, what: str, longest: int = LONGEST_NAME) -> str:

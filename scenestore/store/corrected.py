@@ -103,6 +103,8 @@ class Corrected:
         mark, before = edit.anchors[0].mark, self.objects.get(number)
         self._settle(mark.name, *([before.name] if before else []))
         self._drop_twins(mark, edit.name)
+        if edit.kind != "add" and not (before and is_faint(before)):
+            self._drop_echoes(before.name if before else mark.name, number, edit.name)
         if not (edit.name and before):
             self.objects.pop(number, None)
             return
@@ -121,6 +123,13 @@ class Corrected:
             least = SAME_PLACE if thing.name in (mark.name, new_name) and is_faint(thing) else SAME_BOX
             if (is_faint(thing) or thing.name == new_name) and mark.overlap(thing) >= least:
                 del self.objects[number]
+
+    def _drop_echoes(self, name: str, number: int, new_name: str | None) -> None:
+        """When the last likely thing of a name goes, a search must not find the photo by the faint ones."""
+        others = {other: thing for other, thing in self.objects.items() if thing.name == name and other != number}
+        if name != new_name and all(map(is_faint, others.values())):
+            for other in others.keys() - self._numbers.values():
+                del self.objects[other]
 
     def _settle(self, *names: str) -> None:
         self._settled.update(word for name in names for word in (name, *shipped().ancestors(name)))

@@ -71,5 +71,8 @@ def _inherit(run: Run, records: list["Record"]) -> None:
         for row in (run(CORRECTIONS["of_same_pixels"], rows=seen) if seen else ())
     }
     if copies:
+        # An edit that is taken back meets the corrections that it left behind, which the twin's have superseded.
+        left = stored(run, list({image for image, _ in copies}))
+        run(CORRECTIONS["drop"], ids=[row["id"] for rows in left.values() for row in rows])
         rows = [fields | {"id": new_id(*key), "image": key[0]} for key, fields in copies.items()]
         run(CORRECTIONS["save"], rows=rows)

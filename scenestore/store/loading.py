@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 from scenestore.errors import StoreError
 from scenestore.store.connection import Graph, Run
 from scenestore.store.correcting import Desk
 from scenestore.store.facts import Batch, Edge, FactWriter, write_and_make_way
+from scenestore.store.files import FILES
 from scenestore.store.parts import BACKUP, KEYS, SCENE, Fact, Link, Node, Part, Reference, from_json, named, to_json
 from scenestore.store.schema import STORE
 from scenestore.store.writing import Enrich
@@ -39,11 +41,12 @@ class Loader:
     def _write(self, part: Part, run: Run) -> list[str]:
         change = run(STORE["lock"])[0]["changes"] + 1
         ends = [*(node.reference for node in part.nodes), *part.others]
+        nodes = dict(zip(ends, part.nodes, strict=False))
         handles = _find(run, ends)
         stored = {id for id in part.photos() if Reference("Image", id) in handles}
         new = {
             end: node
-            for end, node in zip(ends, part.nodes, strict=False)
+            for end, node in nodes.items()
             if end not in handles and not (node.photo in stored and end.label in SCENE)
         }
         handles |= _create_nodes(run, new, change)
@@ -56,6 +59,9 @@ class Loader:
         _create_edges(run, links, [handles.get(end) for end in ends])
         if touched := sorted(stored.intersection(node.photo for node in new.values())):
             run(BACKUP["touch"], ids=touched, change=change)
+        if any(end.label == "File" and end not in new and node.photo not in stored for end, node in nodes.items()):
+            # The file has come to hold another photo, so the next ingest must look for orphans.
+            run(FILES["mark_unlinked"], change=change)
         for id in stored.intersection(node.photo for end, node in new.items() if end.label == "Correction"):
             Desk(self._graph, run, id).rewrite(self._enrich, change)
         if new or links:
@@ -64,7 +70,8 @@ class Loader:
 
 
 def _find(run: Run, references: Iterable[Reference]) -> Handles:
-    keys, found = defaultdict(list), {}
+    keys = defaultdict(list)
+    found: Handles = {}
     for label, key in references:
         keys[label].append(key)
     for label, some in keys.items():
@@ -79,14 +86,15 @@ def _find(run: Run, references: Iterable[Reference]) -> Handles:
 
 
 def _create_nodes(run: Run, nodes: dict[Reference, Node], change: int) -> Handles:
-    groups, handles = defaultdict(list), {}
-    for reference, node in nodes.items():
-        groups[node.labels].append(reference)
-    for labels, references in groups.items():
+    tables: dict[tuple[tuple[str, ...], tuple[str, ...]], dict[Reference, list[Any]]] = defaultdict(dict)
+    for reference, (labels, fields, _) in nodes.items():
         # The indexes follow this store's counter, not that of the store which the part came from.
-        stamp = {"change": change} if references[0].label in ("Image", "Features") else {}
-        rows = [from_json(nodes[reference].fields) | stamp for reference in references]
-        handles |= dict(zip(references, run(named("create_nodes", labels), rows=rows)[0]["handles"], strict=True))
+        fields = fields | {"change": change} if reference.label in ("Image", "Features") else fields
+        tables[labels, tuple(fields)][reference] = from_json(fields.values())
+    handles: Handles = {}
+    for shape, rows in tables.items():
+        made = run(named("create_nodes", *shape), rows=list(rows.values()))[0]["handles"]
+        handles.update(zip(rows, made, strict=True))
     return handles
 
 
@@ -95,7 +103,7 @@ def _missing(run: Run, links: list[Link], handles: list[str | None]) -> list[Lin
     links = [link for link in links if handles[link.start] and handles[link.end]]
     starts = list({handles[link.start] for link in links})
     edges = run(BACKUP["edges"], handles=starts, own_sources=[])[0]["edges"]
-    stored = {(start, type, end, fields.get("key")) for start, type, end, fields in edges}
+    stored = {(start, type, end, fields.get("key")) for start, type, end, fields, _ in edges}
     return [
         one for one in links if (handles[one.start], one.type, handles[one.end], one.fields.get("key")) not in stored
     ]
@@ -104,6 +112,6 @@ def _missing(run: Run, links: list[Link], handles: list[str | None]) -> list[Lin
 def _create_edges(run: Run, links: list[Link], handles: list[str | None]) -> None:
     tables = defaultdict(list)
     for start, type, end, fields in links:
-        tables[type].append((handles[start], handles[end], from_json(fields)))
-    for type, rows in tables.items():
-        run(named("create_edges", [type]), rows=rows)
+        tables[type, tuple(fields)].append([*from_json(fields.values()), handles[start], handles[end]])
+    for (type, names), rows in tables.items():
+        run(named("create_edges", [type], names), rows=rows)

@@ -3,7 +3,7 @@
 import base64
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BaseModel, Field, NonNegativeInt, model_validator
@@ -22,9 +22,9 @@ NOT_CARRIED = DERIVED | TRANSIENT
 SCENE = {"Image", "Object", "Features", "Uncorrected"}
 BYTES = "$bytes"
 
-Fields = dict[str, Any]
-# A label or a type. It is put between backticks, which Cypher also lets a backslash spell.
+# A label, a type or a property's name. It is put between backticks, which Cypher also lets a backslash spell.
 Word = Annotated[str, Field(pattern=r"^[^`\\]+$")]
+Fields = dict[Word, Any]
 
 
 class Reference(NamedTuple):
@@ -88,10 +88,12 @@ def main_label(labels: Sequence[str]) -> str:
     return min(labels, key=lambda label: (label not in KEYS, label))
 
 
-def named(statement: str, labels: Sequence[str]) -> str:
-    """One of ``BACKUP``, for these labels or for this type."""
-    names = {":LABEL": "".join(f":`{label}`" for label in labels), "KEY": KEYS.get(labels[0], "")}
-    return re.sub(":LABEL|:TYPE|KEY", lambda found: names.get(found[0], names[":LABEL"]), BACKUP[statement])
+def named(statement: str, labels: Sequence[str], fields: Sequence[str] = ()) -> str:
+    """One of ``BACKUP``, for these labels or this type. Each of its rows begins with the values of ``fields``."""
+    names = dict.fromkeys([":LABEL", ":TYPE"], "".join(f":`{label}`" for label in labels))
+    names["KEY"] = KEYS.get(labels[0], "")
+    names["FIELDS"] = ", ".join(f"`{name}`: row[{place}]" for place, name in enumerate(fields))
+    return re.sub("|".join(names), lambda found: names[found[0]], BACKUP[statement])
 
 
 def to_json(fields: Fields) -> Fields:
@@ -107,8 +109,5 @@ def _to_json(value: Any) -> Any:
     return {BYTES: plain(value)} if isinstance(value, bytes | bytearray) else plain(value)
 
 
-def from_json(fields: Fields) -> Fields:
-    return {
-        name: base64.b64decode(value[BYTES]) if type(value) is dict and BYTES in value else value
-        for name, value in fields.items()
-    }
+def from_json(values: Iterable[Any]) -> list[Any]:
+    return [base64.b64decode(value[BYTES]) if type(value) is dict and BYTES in value else value for value in values]

@@ -24,8 +24,6 @@ from scenestore.store.parts import (
 NODES_A_PART = 1000
 # As many as an import of knowledge gives the local engine at once.
 FACTS_A_PART = 5000
-# Photos share most of their concepts. Past this many, those are looked up again.
-MOST_REMEMBERED = 200_000
 
 
 class Unloader:
@@ -33,6 +31,7 @@ class Unloader:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
+        # Of the ends of the edges that were read last, by their handles.
         self._references: dict[str, Reference] = {}
 
     def parts(self) -> Iterator[Part]:
@@ -71,7 +70,8 @@ class Unloader:
 
     def _photos(self, ids: list[str]) -> Iterator[Part]:
         nodes = {handle: _node(*rest) for handle, *rest in self._graph.read(BACKUP["of_photos"], ids=ids)[0]["nodes"]}
-        own, loose = [], []
+        own: list[Any] = []
+        loose: list[Any] = []
         for edge in self._edges(nodes):
             start, _, end, _ = edge
             is_own = nodes[end].photo == nodes[start].photo if end in nodes else self._references[end][0] == "Concept"
@@ -83,15 +83,13 @@ class Unloader:
     def _edges(self, nodes: dict[str, Node]) -> list[Any]:
         """The edges that start at these nodes and are carried. Afterwards all their ends have references."""
         edges = self._graph.read(BACKUP["edges"], handles=list(nodes), own_sources=OWN_SOURCES)[0]["edges"]
-        if len(self._references) > MOST_REMEMBERED:
-            self._references.clear()
-        known = self._references
+        known = self._references = {end: Reference("Concept", concept) for _, _, end, _, concept in edges if concept}
         known.update((handle, node.reference) for handle, node in nodes.items())
-        unknown = list({end for _, _, end, _ in edges} - known.keys())
-        for handle, labels, fields in self._graph.read(BACKUP["handled"], handles=unknown)[0]["nodes"]:
-            if labels and NOT_CARRIED.isdisjoint(labels):
-                known[handle] = _node(labels, fields).reference
-        return [edge for edge in edges if edge[2] in known]
+        if unknown := list({edge[2] for edge in edges} - known.keys()):
+            for handle, labels, fields in self._graph.read(BACKUP["handled"], handles=unknown)[0]["nodes"]:
+                if labels and NOT_CARRIED.isdisjoint(labels):
+                    known[handle] = _node(labels, fields).reference
+        return [edge[:4] for edge in edges if edge[2] in known]
 
     def _part(self, nodes: dict[str, Node], edges: list[Any]) -> Part:
         places = {handle: place for place, handle in enumerate(nodes)}

@@ -75,11 +75,16 @@ def test_corrections_are_followed_by_enrichment_and_outlive_another_model(store)
     predict(store, id="b" * 32)
     predict(store, id="c" * 32, pixels="others")
     assert said(store, "b" * 32) == wanted and "horse" in said(store, "c" * 32)[0]
+    correct.undo(correct.of("b" * 32)[1]["id"])
+    store._graph.write(lambda run: run("MATCH (n) WHERE n.id STARTS WITH $id DETACH DELETE n", id=ID))
+    predict(store)
+    assert "hat" in said(store)[0] and len(correct.of(ID)) == 4
 
 
 def test_a_deleted_object_does_not_come_back_as_a_twin_or_a_guess(store):
     guesses = [("horse", [0]), ("saddle", [1]), ("fence", [0]), ("tree", [0])]
-    predict(store, missed=[Missed(name, 0.1, [f"{ID}:{at}/shows" for at in why]) for name, why in guesses])
+    missed = [Missed(name, 0.1, [f"{ID}:{at}/shows" for at in why]) for name, why in guesses]
+    predict(store, [*RIDE, ("horse", (0.9, 0, 1, 0.1), 0.1)], missed=missed)
     before = store.line(store.scene(ID))
     made = [store.corrections.delete(ID, id) for id in (f"{ID}:1", f"{ID}:context/c/en/tree")]
     line = store.line(store.scene(ID))
@@ -151,6 +156,8 @@ def test_verdicts_go_by_words_and_bad_input_changes_nothing(store):
     for message, attempt in {
         "no photo": lambda: correct.add("nothing", "dog", HAT),
         "no object": lambda: correct.delete(ID, f"{'b' * 32}:0"),
+        "is another object": lambda: correct.delete(ID, f"{man}@0.1,0.4,0.8,1"),
+        "comes its box": lambda: correct.delete(ID, f"{man}@there"),
         "needs a word": lambda: correct.rename(ID, man, " ? "),
         "at most 200": lambda: correct.relate(ID, man, "x" * 201, horse),
         "A box is": lambda: correct.add(ID, "dog", (0, 0, float("nan"), 1)),
@@ -162,5 +169,5 @@ def test_verdicts_go_by_words_and_bad_input_changes_nothing(store):
         with pytest.raises(InputError, match=message):
             attempt()
     assert (store.scene(ID), correct.of(ID), correct.verdicts("a man")) == (before, [], {})
-    correct.unrelate(ID, man, "rides", horse)
+    correct.unrelate(ID, man, "rides", f"{horse}@0.1,0.4,0.8,1")
     assert said(store)[1] == ["man wearing hat"]
