@@ -7,13 +7,15 @@ import numpy as np
 from inflection import pluralize
 from pydantic import BaseModel
 
+from scenestore.reasoning.query import grammar
 from scenestore.scene import LIKELY
 from scenestore.store.columns import Columns
 from scenestore.vocabulary import Vocabulary
 
 # Nearly every photo has some of these, so they make dull searches.
 DULL_KINDS = ("body part", "vehicle part", "clothing")
-DULL_PREDICATES = {"has", "part of", "near", "in", "on", "of", "with", "behind"}
+# Common, but seldom what a photo is of.
+BACKDROP_KINDS = ("terrain", "body of water", "natural phenomenon", "material", "plant", "building part", "structure")
 MOST_THINGS = 36
 
 
@@ -29,8 +31,9 @@ def examples(columns: Columns, vocabulary: Vocabulary) -> Examples:
     dull = {name for kind in DULL_KINDS for name in vocabulary.kinds(kind)}
     people = vocabulary.kinds("person")
     things = {name: count for name, count in _things(columns).most_common() if name not in dull}
-    # A plural or a mass noun takes no article, and a count of it reads badly.
-    free = [name for name in things if pluralize(name) != name and name not in people]
+    backdrop = (name for kind in BACKDROP_KINDS for name in vocabulary.kinds(kind))
+    unfit = {*people, *backdrop, *grammar()["uncounted"]}
+    free = [name for name in things if name not in unfit]
     searches = []
 
     def use(name: str) -> bool:
@@ -38,7 +41,8 @@ def examples(columns: Columns, vocabulary: Vocabulary) -> Examples:
             free.remove(name)
         return is_free
 
-    triples = sorted(_relations(columns).most_common(), key=lambda found: found[0][1] in DULL_PREDICATES)
+    # An action comes before a position.
+    triples = sorted(_relations(columns).most_common(), key=lambda found: "ing" not in found[0][1])
     if triple := next((one for one, _ in triples if one[0] in things and use(one[2])), None):
         searches.append(f"{_a(triple[0])} {triple[1]} {_a(triple[2])}")
     if described := next((one for one, _ in _attributes(columns).most_common() if use(one[1])), None):
@@ -49,8 +53,8 @@ def examples(columns: Columns, vocabulary: Vocabulary) -> Examples:
         searches.append(f"{_a(alone)} but no people" if things.keys() & people else _a(alone))
     if things.keys() & set(vocabulary.kinds("seat")):
         searches.append("something to sit on")
-    if free or things:
-        searches.append(f"how many photos show {_a([*free, *things][0])}?")
+    if asked := free or [name for name in things if name in people]:
+        searches.append(f"how many photos show {_a(asked[0])}?")
     return Examples(searches=searches, things=dict(list(things.items())[:MOST_THINGS]))
 
 

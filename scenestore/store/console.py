@@ -25,7 +25,8 @@ MOST_MEGABYTES = 25
 MOST_NODES, MOST_PHOTOS = 60, 200
 # A photo's id, which also begins the ids of its objects and the keys of its edges.
 PHOTO_ID = re.compile(r"[0-9a-f]{32}(?=$|[:/])")
-FILE_NAME = re.compile(r".{1,4096}\.\w{2,5}", re.DOTALL)
+# That, or what may be a file's path.
+PHOTO = re.compile(PHOTO_ID.pattern + r"|.{1,4096}\.\w{2,5}\Z", re.DOTALL)
 
 
 class Drawing(BaseModel):
@@ -87,9 +88,8 @@ class _Gathered:
                     self._edges[value.element_id] = value
                 else:
                     self._is_whole = False
-            elif isinstance(value, str) and len(self._names) < MOST_PHOTOS:
-                if found := PHOTO_ID.match(value) or FILE_NAME.fullmatch(value):
-                    self._names[found[0]] = None
+            elif isinstance(value, str) and len(self._names) < MOST_PHOTOS and (found := PHOTO.match(value)):
+                self._names[found[0]] = None
 
     def drawing(self) -> Drawing:
         nodes = [
