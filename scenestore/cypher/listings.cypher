@@ -17,20 +17,21 @@ MATCH (listing:Listing)
 RETURN coalesce(sum(listing.files), 0) AS files;
 
 // name: changed_paths
-MATCH (image:Image)
-WHERE image.change > $after
+// The local engine takes as long over a range of this index as over all photos, and no time over single values.
+UNWIND range($after + 1, $until) AS change
+MATCH (image:Image {change: change})
 WITH image
-MATCH (file:File)-[:COPY_OF]->(image)
+MATCH (image)<-[:COPY_OF]-(file:File)
 RETURN file.path AS path;
 
 // name: looked_at_paths
 // New features that give the same scene leave the photo's own change as it was.
-MATCH (features:Features)
-WHERE features.change > $after
-WITH features
-MATCH (features)-[:DESCRIBES]->(image:Image)
+UNWIND range($after + 1, $until) AS change
+MATCH (features:Features {change: change})
+WITH features.id AS id
+MATCH (image:Image {id: id})
 WITH image WHERE coalesce(image.change, 0) <= $after
-MATCH (file:File)-[:COPY_OF]->(image)
+MATCH (image)<-[:COPY_OF]-(file:File)
 RETURN file.path AS path;
 
 // name: all_paths

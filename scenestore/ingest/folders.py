@@ -1,10 +1,14 @@
 """Sorts the files of one folder, on a disk or in an archive, into photos and all else."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from scenestore.errors import InputError
 from scenestore.ingest.patterns import Patterns
+from scenestore.paths import to_text
 
 # What a camera writes beside a RAW file.
 _DEVELOPED = frozenset({".jpg", ".jpeg", ".jpe", ".heic", ".heif", ".hif"})
@@ -68,6 +72,13 @@ def is_junk(folder_name: str) -> bool:
 
 def ending(name: str) -> str:
     return name[name.rfind(".") :].lower()
+
+
+def check_not_original(output: Path) -> None:
+    """Refuse to write over a file of a kind that ingest reads."""
+    name = os.path.realpath(output).lower()
+    if name.endswith((*PHOTO_ENDINGS, *ARCHIVE_ENDINGS, ".xmp")) and output.exists():
+        raise InputError(f"{to_text(output)} may be an original, and those are never overwritten. Name a new file.")
 
 
 def _stem(name: str) -> str:

@@ -133,7 +133,7 @@ class Opener:
                 with suppress(PhotoError):
                     description = describe(opened, max_megapixels=limit, sidecars=packets)
                 file = replace(file, sidecars=said if description else None, description=description)
-                row = row or (files.stored_files(self._graph, [file.path]).get(file.path) if found.inside else None)
+                row = row or (self._from_an_earlier_run(file.path) if found.inside else None)
                 is_same = row and row["image"] == file.image and (not description or row["sidecars"] in (None, said))
                 return Job(file, unchanged=bool(is_same))
             longest = TILED_SIDE if self._settings.tiles else DECODED_SIDE
@@ -153,6 +153,11 @@ class Opener:
             with suppress(OSError):
                 pictures.keep_thumbnail(self._settings, file.image, photo.pixels.copy())
         return job
+
+    def _from_an_earlier_run(self, path: str) -> Row | None:
+        # A worker that died may have stored it in this one.
+        row = files.stored_files(self._graph, [path]).get(path)
+        return row if row and row["found_at"] != self._started else None
 
     def _serving(self, seen: list[Row]) -> str | None:
         return next((row["id"] for row in seen if serves(self._settings, row["models"], row["tiled"])), None)

@@ -71,13 +71,12 @@ def catch_up(graph: Graph) -> None:
     if store["listed"] is None:
         _relist_everything(graph)
     elif store["listed"] != store["changes"]:
-        _relist_in_turns(graph, _changed_paths(graph.read, store["listed"]))
+        _relist_in_turns(graph, _changed_paths(graph.read, store["listed"], store["changes"]))
     elif _counts_agree(graph.read):
         return
 
     def finish(run: Run) -> bool:
-        run(STORE["lock"])
-        relist(run, _changed_paths(run, store["changes"]))
+        relist(run, _changed_paths(run, store["changes"], run(STORE["lock"])[0]["changes"]))
         run(LISTINGS["mark"])
         return _counts_agree(run)
 
@@ -121,8 +120,9 @@ def _row(folder: str, listing: Listing) -> Row:
     }
 
 
-def _changed_paths(run: Run, after: int) -> list[str]:
-    return [row["path"] for found in ("changed_paths", "looked_at_paths") for row in run(LISTINGS[found], after=after)]
+def _changed_paths(run: Run, after: int, until: int) -> list[str]:
+    asked = ("changed_paths", "looked_at_paths") if until > after else ()
+    return [row["path"] for name in asked for row in run(LISTINGS[name], after=after, until=until)]
 
 
 def _listed_paths(graph: Graph, folders: Sequence[str], offline_too: bool) -> list[str]:
