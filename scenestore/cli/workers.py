@@ -88,6 +88,7 @@ def _work(settings: dict[str, Any], mounts: dict[str | Path, str | Path], name: 
     try:
         with suppress(KeyboardInterrupt), open_store(**settings) as store:
             store.work(mounts, name)
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
     except SceneStoreError as error:
         complain(str(error))
         sys.exit(CANNOT_WORK)

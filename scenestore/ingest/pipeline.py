@@ -26,18 +26,17 @@ def ingest(
 ) -> IngestReport:
     report = IngestReport()
     with Journal(graph, root, report) as journal, ExitStack() as stack:
-        taker: Intake | Submitter
         if settings.broker:
             # Only an ingest with a broker pays for importing Celery.
             from scenestore.ingest.broker import Broker
             from scenestore.ingest.submit import Submitter
 
-            taker = Submitter(stack.enter_context(Broker(settings, graph)), journal, graph, settings, progress)
-            progress = taker.tend
+            submitter = Submitter(stack.enter_context(Broker(settings, graph)), journal, graph, settings, progress)
+            store, progress = submitter.store, submitter.tend
         else:
             opener = Opener(root, root, graph, settings, journal.started_ns)
-            taker = Intake(opener, graph, settings, models, enrich, report, progress)
+            store = Intake(opener, graph, settings, models, enrich, report, progress).store
         with Scan(root, selection, graph, settings, report, progress).wanted() as wanted:
             journal.begin()
-            taker.store(wanted)
+            store(wanted)
     return report

@@ -90,6 +90,7 @@ class Submitter:
                 self._poll()
             except (StoreError, BrokerError) as error:
                 self._say(f"{error} Trying again.")
+                self._busy = time.monotonic()
             self._polled = time.monotonic()
         self._progress(self._report)
 
@@ -188,6 +189,7 @@ class Submitter:
     def _explain(self, states: set[str]) -> None:
         if "loading" in states:
             self._say("Waiting for a worker that is loading its models.")
+            self._busy = time.monotonic()
         elif states.isdisjoint(("working", "refusing")):
             self._say(
                 f"No worker is listening for this store at {self._broker.address}. "

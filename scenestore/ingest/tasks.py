@@ -14,8 +14,8 @@ from scenestore.errors import SceneStoreError, StoreError
 from scenestore.ingest.archives import Reader
 from scenestore.ingest.broker import SLOTS, Order, Outcome
 from scenestore.ingest.intake import Intake
-from scenestore.ingest.models import Models
 from scenestore.ingest.machine import mounted, unreadable
+from scenestore.ingest.models import Models
 from scenestore.ingest.opening import Opener, Wanted
 from scenestore.ingest.report import IngestReport
 from scenestore.ingest.terms import CurrentTerms, disagreement
@@ -110,7 +110,8 @@ class Tasks:
         for failure in report.failed:
             if reason := unreadable(here := mount / from_text(failure.path).relative_to(root)):
                 raise _UnseenError(
-                    f"it cannot open {to_text(here)} ({reason}). Mount the archive, or give --mount {order.root}=FOLDER."
+                    f"it cannot open files in {to_text(here.parent)} ({reason}). "
+                    f"Mount the archive, or give --mount {order.root}=FOLDER."
                 )
         if report.done < len(files):
             claim.release(unseen=False)

@@ -13,7 +13,7 @@ Terms = dict[str, str]
 
 _REFUSALS = {
     "version": "it is scenestore {mine}, and the ingest is {theirs}. Install the same version",
-    "models": "its models are {mine}, and the store is being filled by {theirs}. Give it the ingest's model settings",
+    "models": "it has the model {mine}, and the store is being filled by {theirs}. Give it the ingest's model settings",
     "tiles": "it has tiles {mine}, and the ingest has them {theirs}. Give --tiles to both or to neither",
     "recipe": (
         "its words, ontology, networks or limit of objects differ from the ingest's. "
@@ -49,5 +49,7 @@ def disagreement(mine: Terms, theirs: Terms) -> str | None:
     """Why a worker with ``mine`` cannot work for an ingest with ``theirs``, and what to do."""
     for name, refusal in _REFUSALS.items():
         if mine[name] != theirs.get(name):
-            return refusal.format(mine=mine[name], theirs=theirs.get(name)) + "."
+            own, other = mine[name].split(), theirs.get(name, "").split()
+            odd = [", ".join(part for part in one if part not in two) for one, two in ((own, other), (other, own))]
+            return refusal.format(mine=odd[0], theirs=odd[1]) + "."
     return None

@@ -48,10 +48,20 @@ def work(
             )
     name = name or default_name()
     tasks = Tasks(graph, settings, models, language, mounts, name)
-    with Broker(settings, graph) as broker, gpus.claim(settings), ExitStack() as stack:
+    presence = _Presence(graph, name, tasks)
+
+    def stop(*_: object) -> None:
+        # Only loading is cut short, and only once: a stop often comes as two signals.
+        is_first = not tasks.stopping.is_set()
+        tasks.stopping.set()
+        celery_state.should_stop = 0
+        if is_first and presence.phase == "loading":
+            raise KeyboardInterrupt
+
+    celery_state.should_stop = None
+    with _on_stop_signals(stop), Broker(settings, graph) as broker, gpus.claim(settings), ExitStack() as stack:
         runs.prune_workers(graph)
         batches.abandon(graph, name)
-        presence = _Presence(graph, name, tasks)
         stack.callback(Heartbeat(presence.beat).stop)
         stack.callback(setattr, presence, "phase", "stopped")
         log.info(f"The worker {name} is loading its models.")
@@ -62,7 +72,7 @@ def work(
         stack.enter_context(models.single_threaded())
         presence.phase = None
         log.info(f"The worker {name} is ready on {presence.device}, and listens at {broker.address}.")
-        _consume(broker, tasks, name)
+        _consume(broker, tasks, name, stop)
 
 
 class _Presence:
@@ -85,12 +95,8 @@ def _load(models: Models, language: Language) -> str:
     return models.perceiver.vision.device
 
 
-def _consume(broker: Broker, tasks: Tasks, name: str) -> None:
+def _consume(broker: Broker, tasks: Tasks, name: str, stop: Callable[[], None]) -> None:
     crashes: list[Exception] = []
-
-    def stop(*_: object) -> None:
-        tasks.stopping.set()
-        celery_state.should_stop = 0
 
     @broker.app.task(name=STORE_BATCH, shared=False)
     def store_batch(message: object) -> None:
@@ -107,7 +113,6 @@ def _consume(broker: Broker, tasks: Tasks, name: str) -> None:
 
     # The pool's threads look tasks up in the default application.
     broker.app.set_default()
-    celery_state.should_stop = None
     controller = broker.app.WorkController(
         hostname=name,
         pool_cls="threads",
@@ -118,8 +123,7 @@ def _consume(broker: Broker, tasks: Tasks, name: str) -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
-    with _on_stop_signals(stop):
-        controller.start()
+    controller.start()
     if crashes:
         raise crashes[0]
     if not tasks.stopping.is_set():
