@@ -41,7 +41,8 @@ from scenestore.vocabulary import split_words
 if TYPE_CHECKING:
     from scenestore.ingest.corrections import Corrections
     from scenestore.ingest.exports import Exports
-    from scenestore.reasoning.answers.answerer import Answer, Answerer
+    from scenestore.reasoning.answers.answer import Answer
+    from scenestore.reasoning.answers.answerer import Answerer
     from scenestore.reasoning.captions.captioner import Caption, Captioner
     from scenestore.reasoning.networks.pyg import Data
 
@@ -235,11 +236,11 @@ class SceneStore:
         if isinstance(choices, str) or len(choices) > MOST_CHOICES or (choices and photo is None):
             raise InputError(f"Choices are a list of up to {MOST_CHOICES} answers, for a question about one photo.")
         choices = [self._check_text(choice, "choice", "an answer, such as: a dog") for choice in choices]
-        return self._answerer(question, None if photo is None else self._photo(photo), choices)
+        return self.answerer(question, None if photo is None else self.photo(photo), choices)
 
     def caption(self, photo: Place, style: str = "short") -> "Caption":
         """Put a photo into words: ``short``, ``full``, or with ``commonsense``."""
-        return self._captioner(self._photo(photo), style)
+        return self._captioner(self.photo(photo), style)
 
     def alt_texts(self, ids: Sequence[str]) -> dict[str, str]:
         """A quick caption for each of these photos, from its graph alone."""
@@ -326,7 +327,7 @@ class SceneStore:
 
     def draw(self, scene: Scene, min_score: float = LIKELY) -> Image.Image:
         """The scene's boxes on its photo, or on grey if it was imported without one."""
-        picture = self._photo(scene.id).picture
+        picture = self.photo(scene.id).picture
         return pictures.draw(scene, picture() if picture else None, min_score)
 
     def cypher(self, query: str, /, **parameters: Any) -> Rows:
@@ -405,16 +406,19 @@ class SceneStore:
         return Searcher(self._graph, self.settings, self._language)
 
     @cached_property
-    def _answerer(self) -> "Answerer":
+    def answerer(self) -> "Answerer":
+        """What ``ask`` calls, for those who train or measure it."""
         from scenestore.reasoning.answers.answerer import Answerer
 
-        return Answerer(self._graph, self.settings, self._language, self._searcher)
+        return Answerer(
+            self._graph, self.settings, self._language, self._searcher, lambda scene: self._captioner.quick(scene)
+        )
 
     @cached_property
     def _captioner(self) -> "Captioner":
         from scenestore.reasoning.captions.captioner import Captioner
 
-        return Captioner(self._graph, self.settings, self._language)
+        return Captioner(self._graph, self.settings, self._language, self._searcher.texts.photo)
 
     def _ingest(
         self, root: Path, selection: Selection, settings: Settings, progress: Callable[[IngestReport], None]
@@ -431,7 +435,8 @@ class SceneStore:
             raise InputError(f"The {what} has no words. Type {example}")
         return text.encode(errors="replace").decode()
 
-    def _photo(self, photo: Place) -> Photo:
+    def photo(self, photo: Place) -> Photo:
+        """A photo's scene, with its features and a way to read its pixels."""
         scene = self.scene(photo)
         sighting = reading.read_sightings(self._graph, [scene.id]).get(scene.id)
         features = sighting.features if sighting and sighting.models == self.settings.models else None

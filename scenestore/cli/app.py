@@ -51,6 +51,9 @@ def open_store(home: Path | None, **settings: Any) -> "SceneStore":
 @contextmanager
 def output_file(path: Path) -> Iterator[Path]:
     """A place to write, which takes the place of ``path`` only when it is whole."""
+    from scenestore.ingest.folders import check_not_original
+
+    check_not_original(path)
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"Cannot write {path}. Name a file in a folder that exists.")
     unfinished = path.with_name(f".{os.getpid()}.{path.name}")

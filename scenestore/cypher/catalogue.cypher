@@ -1,6 +1,6 @@
 // name: changed
-MATCH (image:Image)
-WHERE image.change > $after
+UNWIND range($after + 1, $until) AS change
+MATCH (image:Image {change: change})
 RETURN image.id AS id;
 
 // name: all
@@ -22,8 +22,9 @@ WHERE image.latitude IS NOT NULL
 RETURN image.id AS id LIMIT 1;
 
 // name: new_position
-MATCH (image:Image)
-WHERE image.change > $after AND image.latitude IS NOT NULL
+UNWIND range($after + 1, $until) AS change
+MATCH (image:Image {change: change})
+WHERE image.latitude IS NOT NULL
 RETURN image.id AS id LIMIT 1;
 
 // name: any_text
@@ -32,6 +33,7 @@ WHERE coalesce(image.caption, image.keywords, image.place) IS NOT NULL
 RETURN image.id AS id LIMIT 1;
 
 // name: new_text
-MATCH (image:Image)
-WHERE image.change > $after AND coalesce(image.caption, image.keywords, image.place) IS NOT NULL
+UNWIND range($after + 1, $until) AS change
+MATCH (image:Image {change: change})
+WHERE coalesce(image.caption, image.keywords, image.place) IS NOT NULL
 RETURN image.id AS id LIMIT 1;

@@ -1,8 +1,9 @@
 // What the search index copies from the graph.
 
 // name: changed
-MATCH (image:Image)
-WHERE image.change > $after
+// The local engine answers a range of the index by a scan of all photos, and single values at once.
+UNWIND range($after + 1, $until) AS change
+MATCH (image:Image {change: change})
 RETURN image.id AS id;
 
 // name: photos

@@ -46,6 +46,13 @@ class Claim:
     def __and__(self, other: "Claim") -> "Claim":
         return Claim(f"{self.text} {other.text}".strip(), self.objects + other.objects, self.facts + other.facts)
 
+    @staticmethod
+    def listing(claims: Sequence["Claim"]) -> "Claim":
+        objects, facts = (
+            tuple(one for claim in claims for one in getattr(claim, name)) for name in ("objects", "facts")
+        )
+        return Claim(", ".join(claim.text for claim in claims if claim.text), objects, facts)
+
 
 class Evidence(BaseModel, frozen=True):
     text: str

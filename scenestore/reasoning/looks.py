@@ -84,6 +84,8 @@ class Looks:
         if places:
             vector = self._texts.region.encode([name])
             for id, sighting in reading.read_sightings(self._graph, list(places)).items():
+                if not sighting.is_by(self._texts.region.tower.model):
+                    continue
                 features = sighting.features
                 logits = region_logits(features.regions, vector)[:, 0]
                 chances = sigmoid(REGION_LOGIT * logits + REGION_LOOK * looks[places[id]] + REGION_BIAS)

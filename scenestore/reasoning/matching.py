@@ -218,7 +218,5 @@ def _deciding(wanted: Wanted, places: Places, chances: Floats) -> list[int]:
 def _worded(wanted: Wanted, claims: list[Claim], otherwise: str) -> Claim:
     if not claims:
         return Claim(otherwise if wanted.negated or wanted.predicates else "")
-    text = ", ".join(claim.text for claim in claims)
-    text = f"{len(claims)} of {' or '.join(wanted.names) or 'them'}: {text}" if wanted.count else text
-    objects, facts = (tuple(item for claim in claims for item in getattr(claim, name)) for name in ("objects", "facts"))
-    return Claim(f"but {text}" if wanted.negated else text, objects, facts)
+    amount = f"{len(claims)} of {' or '.join(wanted.names) or 'them'}:" if wanted.count else ""
+    return Claim("but" * wanted.negated) & Claim(amount) & Claim.listing(claims)

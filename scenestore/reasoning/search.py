@@ -59,7 +59,7 @@ class Searcher:
 
     def __init__(self, graph: Graph, settings: Settings, language: Callable[[], Language]) -> None:
         self._graph, self._language = graph, language
-        self.index = SearchIndex(graph, settings.home / "index", settings.models)
+        self.index = SearchIndex(graph, settings.home / "index", settings.photo_model)
         self._catalogue, self.kinds = Catalogue(graph, settings), Kinds(graph)
         self.texts = Texts(settings)
         self._parser = lru_cache(maxsize=1)(lambda words: Parser(settings, words.vocabulary, words.ontology))

@@ -110,7 +110,9 @@ class Entries:
             if _mark(db, what) is not None or without_until == changes:
                 return without_until != changes
             fresh = without_until is None or without_until > changes
-            found = self._graph.read(CATALOGUE[f"any_{what}" if fresh else f"new_{what}"], after=without_until)
+            found = self._graph.read(
+                CATALOGUE[f"any_{what}" if fresh else f"new_{what}"], after=without_until, until=changes
+            )
             _set_mark(db, what if found else f"no {what}", changes)
             return bool(found)
 
@@ -146,7 +148,8 @@ class Entries:
         return db
 
     def _catch_up(self, db: sqlite3.Connection, copied: int | None) -> None:
-        self._copy(db, self._read_ids("all") if copied is None else self._read_ids("changed", after=copied))
+        until = self._state["changes"]
+        self._copy(db, self._read_ids("all" if copied is None else "changed", after=copied, until=until))
         if db.execute("SELECT count(*) FROM photos").fetchone()[0] != count_scenes(self._graph):
             _drop(db, list({id for (id,) in db.execute("SELECT id FROM photos")} - set(self._read_ids("all"))))
 

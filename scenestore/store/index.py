@@ -73,7 +73,7 @@ class SearchIndex:
         if known is None or after > store["changes"]:
             known, changed = self._read([], {}), self._all_ids()
         else:
-            changed = [row["id"] for row in self._graph.read(COLUMNS["changed"], after=after)]
+            changed = [row["id"] for row in self._graph.read(COLUMNS["changed"], after=after, until=store["changes"])]
         if len(changed) >= NOTICEABLE_PHOTOS:
             log.info(f"Indexing {len(changed):,} scenes for search.")
         words = dict(known.word_places)

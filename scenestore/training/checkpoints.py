@@ -8,12 +8,14 @@ from typing import Any
 import torch
 
 from scenestore.errors import InputError
+from scenestore.ingest.folders import check_not_original
 
 
 def check_run(output: Path, epochs: int, seed: int) -> None:
     """Refuse, before any work is done, a run that could not finish."""
     if epochs < 1 or seed < 0:
         raise InputError(f"Training needs 1 epoch or more and a seed of 0 or more, but got {epochs} and {seed}.")
+    check_not_original(output)
     if output.is_dir() or not output.parent.is_dir():
         raise InputError(f"Cannot write {output}. Name a file in a folder that exists.")
 
