@@ -16,8 +16,12 @@ def areas(boxes: Floats) -> Floats:
 
 
 def _shared(first: Floats, second: Floats) -> Floats:
-    sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
-    return sides.clip(0).prod(axis=2)
+    # Axis by axis, since numpy is many times slower along a last axis of two.
+    width, height = (
+        np.minimum(first[:, None, end], second[:, end]) - np.maximum(first[:, None, start], second[:, start])
+        for start, end in ((0, 2), (1, 3))
+    )
+    return np.maximum(width, 0) * np.maximum(height, 0)
 
 
 def overlaps(first: Floats, second: Floats) -> Floats:

@@ -32,7 +32,7 @@ class Lexicon:
         self.names = list(phrases)
         self.index = {name: row for row, name in enumerate(self.names)}
         self.region_vectors = region_text(list(phrases.values()))
-        self._photo_vectors = photo_text(list(map(photo_prompt, phrases.values())))
+        self._photo_vectors = FIT_SCALE * photo_text(list(map(photo_prompt, phrases.values())))
         self._mean_photo = centre(weights, photo_text, self._photo_vectors.shape[1])
         # How well a word fits any region at all.
         self.eagerness = 20 * self.region_vectors @ centre(weights, region_text, self.region_vectors.shape[1])
@@ -65,4 +65,4 @@ class Lexicon:
 
     def photo_fits(self, photo: Floats) -> Floats:
         """How much better than usual each word describes a photo."""
-        return FIT_SCALE * self._photo_vectors @ (photo - self._mean_photo)
+        return self._photo_vectors @ (photo - self._mean_photo)
