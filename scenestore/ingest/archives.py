@@ -19,7 +19,7 @@ from scenestore.ingest.tapes import Archive, Tapes, unpacker
 # The list of an archive's members is held in memory. This is room for about a million.
 MOST_LIST_BYTES = 2**27
 _BYTES_A_MEMBER = 100
-# A tar header may claim any length, and tarfile would read it whole.
+# A tar member's headers may claim any length, and tarfile would read them whole.
 _MOST_HEADER_BYTES = 2**20
 # More than nearly any camera's file.
 _HUGE_BYTES = 2**26
@@ -67,8 +67,8 @@ def list_members(archive: Archive, tapes: Tapes) -> Iterator[Member]:
 class Reader:
     """Reads members. It keeps its place, so one should serve a whole run. Threads may share one."""
 
-    def __init__(self) -> None:
-        self.tapes = Tapes()
+    def __init__(self, tapes: Tapes | None = None) -> None:
+        self.tapes = tapes or Tapes()
         self._lock = threading.Lock()
         self._zip: tuple[Archive, zipfile.ZipFile, dict[int, zipfile.ZipInfo]] | None = None
         self._tar: tuple[Archive, bool] | None = None
@@ -163,6 +163,7 @@ class _TarHeaders:
 
     def __init__(self, archive: Archive, tapes: Tapes, plain: io.FileIO | None) -> None:
         self._archive, self._tapes, self._plain, self._offset = archive, tapes, plain, 0
+        self.allowance = _MOST_HEADER_BYTES
 
     def tell(self) -> int:
         return self._offset
@@ -171,8 +172,9 @@ class _TarHeaders:
         self._offset = offset
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= _MOST_HEADER_BYTES:
+        if not 0 <= size <= self.allowance:
             raise PhotoError(_DAMAGED)
+        self.allowance -= size
         if self._plain:
             self._plain.seek(min(self._offset, self._archive.size))
         content = self._plain.read(size) if self._plain else self._tapes.read(self._archive, self._offset, size)
@@ -188,6 +190,8 @@ def _tar_members(archive: Archive, tapes: Tapes) -> Iterator[Member]:
         while info := tar.next():
             # It would keep every header.
             tar.members.clear()  # type: ignore[attr-defined]
+            tar.pax_headers = {}
+            headers.allowance = _MOST_HEADER_BYTES
             # A negative size leads back to an earlier header, for ever.
             if info.size < 0:
                 raise PhotoError(_DAMAGED)

@@ -69,7 +69,7 @@ class Contents:
         def first(members: Iterable[Member]) -> Member | None:
             return next((one for one in members if path.name in one.name and relative_path(one) == relative), None)
 
-        return first(self.read(Tapes())) or first(self.members)
+        return first(self.read(Tapes(keep=False))) or first(self.members)
 
 
 def relative_path(member: Member) -> str | None:

@@ -13,7 +13,7 @@ from scenestore.errors import NotFoundError, PhotoError
 from scenestore.ingest.archives import Reader, archive_of
 from scenestore.ingest.decode import decode
 from scenestore.ingest.members import Contents
-from scenestore.ingest.tapes import Archive
+from scenestore.ingest.tapes import Archive, Tapes
 from scenestore.paths import from_text
 from scenestore.scene import Scene
 from scenestore.settings import Settings
@@ -64,8 +64,8 @@ def _open(graph: Graph, settings: Settings, path: Path) -> AbstractContextManage
     archive = Archive(holder, status.st_size, status.st_mtime_ns)
     member = Contents(graph, archive).find(path)
     if not member or member.refusal or member.size > settings.max_member_megabytes * 10**6:
-        raise PhotoError("the archive no longer has the photo")
-    return Reader().open(archive, member.offset, member.size)
+        raise PhotoError("the archive does not have the photo")
+    return Reader(Tapes(keep=False)).open(archive, member.offset, member.size)
 
 
 def draw(scene: Scene, picture: Image.Image | None, min_score: float) -> Image.Image:

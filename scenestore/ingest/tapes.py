@@ -61,9 +61,13 @@ class _Tape:
 
 
 class Tapes:
-    """Reading roughly from front to back unpacks a file once. Threads may share one."""
+    """Reading roughly from front to back unpacks a file once. Threads may share one.
 
-    def __init__(self) -> None:
+    One that is read strictly in order need not ``keep`` what it has passed.
+    """
+
+    def __init__(self, keep: bool = True) -> None:
+        self._most_blocks = KEPT_BLOCKS if keep else 0
         self._lock = threading.Lock()
         self._tapes: list[_Tape] = []
         self._blocks: OrderedDict[tuple[Archive, int], bytes] = OrderedDict()
@@ -93,7 +97,7 @@ class Tapes:
         while tape.place < place and not tape.ended:
             tape.advance()
             self._blocks[archive, tape.place] = tape.block
-            if len(self._blocks) > KEPT_BLOCKS:
+            if len(self._blocks) > self._most_blocks:
                 self._blocks.popitem(last=False)
         self._tapes.append(tape)
         return tape

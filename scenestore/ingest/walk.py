@@ -104,7 +104,9 @@ class _Walk:
 
     def _sort(self, path: str, entries: dict[str, os.DirEntry[str]]) -> tuple[Folder, list[str]]:
         """The folder without its links, and the names of the folders to enter."""
-        files, folders, links = [], [], {}
+        files: list[str] = []
+        folders: list[str] = []
+        links = {}
         for name in sorted(entries):
             entry = entries[name]
             try:
