@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from scenestore.cli.app import AsJson, Home, app, complain, open_store, say, say_json
-from scenestore.cli.research import evaluate, train
+from scenestore.cli.research import Sources, evaluate, train
 
 Questions = Annotated[list[Path], typer.Argument(help="Lines with an 'image', a 'question' and its 'answers'.")]
 
@@ -63,6 +63,7 @@ def train_judge(
     output: Annotated[Path, typer.Option("--output", "-o", help="Use it with SCENESTORE_JUDGE=FILE.")] = Path(
         "judge.json"
     ),
+    exclude_source: Sources = None,
     home: Home = None,
 ) -> None:
     """Fit the choice between the graph's answers and the image model's. The questions' photos must be in the store.
@@ -74,7 +75,7 @@ def train_judge(
 
     check_run(output, epochs=1, seed=0)
     with open_store(home) as store:
-        judge.train_judge(files, output, store.answerer, store.photo)
+        judge.train_judge(judge.read_questions(files, exclude_source or ()), output, store.answerer, store.photo)
     complain(f"Wrote {output}. To use it, set SCENESTORE_JUDGE={output}")
 
 

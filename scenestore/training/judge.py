@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -28,9 +28,9 @@ PENALTY, STEPS, STEP = 0.002, 1500, 0.03
 VOTERS, VOTES = 10, 3
 
 
-def read_questions(files: Sequence[Path]) -> list[Record]:
+def read_questions(files: Sequence[Path], exclude_sources: Collection[str] = ()) -> list[Record]:
     """Those of one photo come together, so that it is encoded once."""
-    records = [record for path in files for record in read_records(path)]
+    records = [record for path in files for record in read_records(path) if record.get("source") not in exclude_sources]
     if not records or not all({"image", "question", "answers"} <= record.keys() for record in records):
         raise InputError(f"Each line of {files[0]} needs an 'image', a 'question' and its 'answers'.")
     return sorted(records, key=lambda record: record["image"])
@@ -84,9 +84,9 @@ def fit(examples: Sequence[Example]) -> Floats:
     return weights
 
 
-def train_judge(files: Sequence[Path], output: Path, answerer: Answerer, photo_of: Callable[[str], Photo]) -> None:
+def train_judge(records: Sequence[Record], output: Path, answerer: Answerer, photo_of: Callable[[str], Photo]) -> None:
     stages = defaultdict(list)
-    for stage, example in examples(read_questions(files), answerer, photo_of):
+    for stage, example in examples(records, answerer, photo_of):
         stages[stage].append(example)
     if len(stages) < 2:
         raise InputError("The judge needs questions that both the graph and the pixels answer. Ingest their photos.")
