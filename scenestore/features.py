@@ -2,13 +2,17 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 Floats = NDArray[np.floating[Any]]
+Array = TypeVar("Array", Floats, "Tensor")
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,9 @@ class Features:
         )
 
 
-def region_logits(regions: Floats, words: Floats) -> Floats:
+def region_logits(regions: Array, words: Array) -> Array:
     """OWL-ViT's logit for each region and word."""
-    return (regions[:, :-2] @ words.T + regions[:, -2:-1]) * regions[:, -1:]
+    return (regions[..., :-2] @ words.T + regions[..., -2:-1]) * regions[..., -1:]
 
 
 _HALF = ("photo", "boxes", "scores", "colours", "region_boxes", "region_colours")

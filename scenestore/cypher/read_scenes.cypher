@@ -70,9 +70,10 @@ MATCH (features:Features {pixels: $pixels})
 RETURN features.id AS id;
 
 // name: vectors
-MATCH (features:Features)
-WHERE features.change > $after AND features.change <= $until AND (' ' + features.models) ENDS WITH $ending
-RETURN features.id AS id, features.change AS change, features.photo AS vector ORDER BY change;
+UNWIND range($after + 1, $until) AS change
+MATCH (features:Features {change: change})
+WHERE (' ' + features.models) ENDS WITH $ending
+RETURN features.id AS id, change, features.photo AS vector ORDER BY change;
 
 // name: any_vector
 MATCH (features:Features)

@@ -40,7 +40,17 @@ class OpenVinoRunner:
 
 class TorchRunner:
     def __init__(self, tower: Tower, device: str) -> None:
-        self._device, self._module = device, tower.build().to(device)
+        import torch
+
+        from scenestore.encoders.towers import fold_norms
+
+        try:
+            self._device, self._module = device, fold_norms(tower.build()).to(device)
+        except torch.OutOfMemoryError as error:
+            raise ModelError(
+                f"{tower.model} does not fit into the GPU's free memory. "
+                "Stop the other programs that use it, or set SCENESTORE_DEVICE=cpu."
+            ) from error
 
     def __call__(self, *inputs: NDArray[Any]) -> tuple[Floats, ...]:
         import torch

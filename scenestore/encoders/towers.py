@@ -3,14 +3,17 @@
 Pixels are uint8 ``[batch, height, width, 3]``; boxes are ``x1, y1, x2, y2`` in 0..1.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import torch
 import transformers
 from torch import Tensor, nn
 from torch.nn.functional import elu, embedding, linear, normalize
+from torch.nn.utils import fuse_conv_bn_weights
 from torchvision.ops import box_convert
 from transformers.activations import GELUTanh
+from transformers.models.detr.modeling_detr import DetrFrozenBatchNorm2d
 from transformers.utils import constants
 
 
@@ -186,8 +189,13 @@ class WordText(nn.Module):
         return (self.text(tokens).last_hidden_state,)
 
 
-def build(tower: str, folder: str) -> nn.Module:
-    """The tower of that name, with the weights in ``folder``."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return globals()[tower](folder).eval().requires_grad_(False)
+def fold_norms(module: nn.Module) -> nn.Module:
+    """Merge each frozen batch norm into the convolution before it. Apart, it costs a GPU more than that does."""
+    for parent in list(module.modules()):
+        for (_, before), (name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(before, nn.Conv2d) and isinstance(norm, DetrFrozenBatchNorm2d):
+                before.weight, before.bias = fuse_conv_bn_weights(
+                    before.weight, before.bias, norm.running_mean, norm.running_var, 1e-5, norm.weight, norm.bias
+                )
+                parent.add_module(name, nn.Identity())
+    return module

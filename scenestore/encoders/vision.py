@@ -2,20 +2,27 @@
 
 import json
 import math
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import loky
 import numpy as np
 import psutil
+import torch
 from PIL import Image
+from torch import Tensor
+from torchvision.transforms.v2.functional import InterpolationMode, resize
 
+from scenestore.encoders.lanes import Lanes
 from scenestore.encoders.models import Tower
 from scenestore.encoders.runtime import OpenVinoRunner, TorchRunner, choose_device
-from scenestore.features import Floats
 from scenestore.settings import Settings
 
+# The towers' places in ``image_towers``.
+COMMON, OPEN, PHOTO = range(3)
 # docs/perception.md says what these sizes cost and gain.
 COMMON_PIXELS = 704 * 512
 # Columns and rows of the open detector's pieces. All have the same number.
@@ -26,17 +33,21 @@ STRIDE = 32
 WIDEST = 2.5
 # Each lane holds its own activations, about 150 MB.
 MOST_LANES = 8
-GPU_BATCH = 16
+# Python's time to start a tower is the same for any batch, and each shape of picture is a batch of its own.
+CUDA_BATCH = 64
+# One lane uploads and reads back while the other computes.
+CUDA_LANES = 2
+# Apple's GPU shares the machine's memory, and takes calls from one thread only.
+APPLE_BATCH = 16
+
+Size = tuple[int, int]
 
 
-class Look(NamedTuple):
-    """The models' raw outputs for one picture: see ``towers``."""
+class Shown(NamedTuple):
+    """A picture, and its pixels ``[height, width, 3]`` on the device."""
 
-    boxes: Floats
-    probabilities: Floats
-    region_boxes: Floats
-    regions: Floats
-    photo: Floats
+    picture: Image.Image
+    pixels: Tensor
 
 
 def image_towers(settings: Settings) -> list[Tower]:
@@ -51,48 +62,93 @@ def image_towers(settings: Settings) -> list[Tower]:
 
 def fit(picture: Image.Image) -> list[np.ndarray]:
     """A picture as each of the three towers takes it."""
+    return [_laid_out(tower, _resized(picture, size)[None])[0].numpy() for tower, size in enumerate(_sizes(picture))]
 
-    def resized(width: int, height: int) -> np.ndarray:
-        return np.asarray(picture.resize((width, height), Image.Resampling.BICUBIC))
 
+def _sizes(picture: Image.Image) -> list[Size]:
     aspect = min(max(picture.width / picture.height, 1 / WIDEST), WIDEST)
-    common = resized(*(STRIDE * round(math.sqrt(COMMON_PIXELS * side) / STRIDE) for side in (aspect, 1 / aspect)))
+    width, height = (STRIDE * round(math.sqrt(COMMON_PIXELS * side) / STRIDE) for side in (aspect, 1 / aspect))
     columns, rows = min(OPEN_GRIDS, key=lambda grid: abs(math.log(aspect * grid[1] / grid[0])))
-    pieces = resized(columns * STRIDE, rows * STRIDE).reshape(rows, STRIDE, columns, -1).swapaxes(1, 2)
-    places = np.indices((rows, columns), np.uint8)[::-1].reshape(2, -1).T
-    return [common, np.hstack([pieces.reshape(len(places), -1), places]), resized(PHOTO_SIDE, PHOTO_SIDE)]
+    return [(width, height), (columns * STRIDE, rows * STRIDE), (PHOTO_SIDE, PHOTO_SIDE)]
 
 
-class Vision:
-    """Call ``look`` from ``lanes`` threads at once, with up to ``batch_size`` pictures each time."""
+def _resized(picture: Image.Image, size: Size) -> Tensor:
+    return torch.from_numpy(np.array(picture.resize(size, Image.Resampling.BICUBIC)))
 
-    def __init__(self, settings: Settings) -> None:
-        towers = image_towers(settings)
-        self.device = choose_device(settings.device)
-        self._runners: Sequence[OpenVinoRunner | TorchRunner]
-        if self.device == "cpu":
-            # One photo a core is faster than all cores on one photo.
-            self.lanes, self.batch_size = min(psutil.cpu_count(logical=False) or 1, MOST_LANES), 1
-            folders = [tower.exported(settings.cache) for tower in towers]
-            self._runners = [OpenVinoRunner(folder, self.lanes) for folder in folders]
-        else:
-            # Apple's GPU takes calls from one thread only.
-            self.lanes, self.batch_size = 1 if self.device == "mps" else 4, GPU_BATCH
-            self._runners = [TorchRunner(tower, self.device) for tower in towers]
-            folders = [Path(towers[0].download())]
-        labels = json.loads((folders[0] / "config.json").read_bytes())["id2label"]
+
+def _laid_out(tower: int, pixels: Tensor) -> Tensor:
+    if tower != OPEN:
+        return pixels
+    count, rows, columns = len(pixels), pixels.size(1) // STRIDE, pixels.size(2) // STRIDE
+    pieces = pixels.reshape(count, rows, STRIDE, columns, -1).transpose(2, 3).reshape(count, rows * columns, -1)
+    cells = torch.arange(rows * columns, device=pixels.device)
+    places = torch.stack([cells % columns, cells // columns], dim=1).to(torch.uint8)
+    return torch.cat([pieces, places.expand(count, -1, -1)], dim=2)
+
+
+class Vision(ABC):
+    """It works best when ``lanes`` threads at once give ``in_batches`` about ``batch_size`` pictures each."""
+
+    def __init__(self, device: str, lanes: int, batch_size: int, common_folder: Path) -> None:
+        self.device, self.lanes, self.batch_size = device, lanes, batch_size
+        # Where pixels and outputs are worked on. Apple's GPU has no double precision.
+        self.place = "cuda" if device == "cuda" else "cpu"
+        self.in_batches = Lanes(self.place, lanes, batch_size)
+        labels = json.loads((common_folder / "config.json").read_bytes())["id2label"]
         self.classes: list[str] = [labels.get(str(index), "N/A") for index in range(max(map(int, labels)) + 1)]
 
-    def look(self, pictures: Sequence[Image.Image]) -> list[Look]:
-        outputs: list[list[Floats]] = [[] for _ in pictures]
-        for run, *inputs in zip(self._runners, *map(fit, pictures), strict=True):
-            # Only pictures of one shape share a batch: padding would make a scene depend on its neighbours.
-            by_shape = defaultdict(list)
-            for index, pixels in enumerate(inputs):
-                by_shape[pixels.shape].append(index)
-            for group in by_shape.values():
-                for start in range(0, len(group), self.batch_size):
-                    batch = group[start : start + self.batch_size]
-                    for index, *parts in zip(batch, *run(np.stack([inputs[i] for i in batch])), strict=True):
-                        outputs[index] += parts
-        return [Look(*parts) for parts in outputs]
+    def show(self, picture: Image.Image) -> Shown:
+        return Shown(picture, torch.from_numpy(np.array(picture)).to(self.place))
+
+    def look(self, tower: int, pictures: Sequence[Shown]) -> list[Tensor]:
+        """A tower's outputs, with a row for each picture: see ``towers``."""
+        # Only pictures of one shape share a batch: padding would make a scene depend on its neighbours.
+        by_size = defaultdict(list)
+        for index, shown in enumerate(pictures):
+            by_size[_sizes(shown.picture)[tower]].append(index)
+        outputs = [
+            self._run(tower, _laid_out(tower, torch.stack([self._resize(pictures[index], size) for index in group])))
+            for size, group in by_size.items()
+        ]
+        order = torch.tensor([index for group in by_size.values() for index in group]).argsort().to(self.place)
+        return [torch.cat(parts).to(self.place)[order] for parts in zip(*outputs, strict=True)]
+
+    @abstractmethod
+    def _resize(self, shown: Shown, size: Size) -> Tensor: ...
+
+    @abstractmethod
+    def _run(self, tower: int, inputs: Tensor) -> Sequence[Tensor]: ...
+
+
+class OpenVinoVision(Vision):
+    def __init__(self, settings: Settings) -> None:
+        folders = [tower.exported(settings.cache) for tower in image_towers(settings)]
+        # One photo a core is faster than all cores on one photo. loky counts those that this process may use.
+        cores = min(psutil.cpu_count(logical=False) or 1, loky.cpu_count())
+        super().__init__("cpu", min(cores, MOST_LANES), 1, folders[COMMON])
+        self._runners = [OpenVinoRunner(folder, self.lanes) for folder in folders]
+
+    def _resize(self, shown: Shown, size: Size) -> Tensor:
+        return _resized(shown.picture, size)
+
+    def _run(self, tower: int, inputs: Tensor) -> Sequence[Tensor]:
+        return [torch.from_numpy(part) for part in self._runners[tower](inputs.numpy())]
+
+
+class TorchVision(Vision):
+    def __init__(self, settings: Settings, device: str) -> None:
+        towers = image_towers(settings)
+        lanes, batch_size = (1, APPLE_BATCH) if device == "mps" else (CUDA_LANES, CUDA_BATCH)
+        self._runners = [TorchRunner(tower, device) for tower in towers]
+        super().__init__(device, lanes, batch_size, Path(towers[COMMON].download()))
+
+    def _resize(self, shown: Shown, size: Size) -> Tensor:
+        return resize(shown.pixels.permute(2, 0, 1), [size[1], size[0]], InterpolationMode.BICUBIC).permute(1, 2, 0)
+
+    def _run(self, tower: int, inputs: Tensor) -> Sequence[Tensor]:
+        return self._runners[tower].on_device(inputs)
+
+
+def load_vision(settings: Settings) -> Vision:
+    device = choose_device(settings.device)
+    return OpenVinoVision(settings) if device == "cpu" else TorchVision(settings, device)

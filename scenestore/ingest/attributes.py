@@ -6,7 +6,7 @@ region and the whole photo fit its words, and what the box's colours and shape s
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from scenestore.encoders.text import TextEncoder, photo_prompt
 from scenestore.features import Floats
 from scenestore.ingest.lexicon import FIT_SCALE
 from scenestore.ingest.naming import Thing
+from scenestore.reasoning.chances import softmax
 from scenestore.scene import Label
 from scenestore.vocabulary import Vocabulary, attribute_table
 
@@ -79,15 +80,21 @@ class Describer:
         self._region_text, self._photo_text = region_text, photo_text
         self._tables = cache(self._find_tables)
 
+    @cached_property
+    def _of_looks(self) -> dict[tuple[str, ...], Floats]:
+        return {
+            group.values: np.stack([self._weights[f"attributes.{value}"] for value in group.values])
+            for group in groups()
+        }
+
     def __call__(self, thing: Thing, photo: Floats, aspect: float) -> tuple[Label, ...]:
         labels = []
         for group, fits, seen in self.choices(thing, photo, aspect):
             logits = fits @ self._weights["attributes.fits"]
-            logits += np.stack([self._weights[f"attributes.{value}"] for value in group.values]) @ seen
-            shares = np.exp(logits - logits.max())
+            logits += self._of_looks[group.values] @ seen
             labels += [
                 Label(name=value, score=round(share, 3))
-                for value, share in zip(group.values, (shares / shares.sum()).tolist(), strict=True)
+                for value, share in zip(group.values, softmax(logits).tolist(), strict=True)
                 if share >= FAINTEST and value != ORDINARY
             ]
         return tuple(sorted(labels, key=lambda label: (-label.score, label.name)))
@@ -98,7 +105,7 @@ class Describer:
         return [
             Choice(
                 group,
-                np.stack([prior, 20 * regions @ thing.embedding, prominence * FIT_SCALE * photos @ photo], 1),
+                np.stack([prior, regions @ thing.embedding, prominence * FIT_SCALE * photos @ photo], 1),
                 seen,
             )
             for group, prior, regions, photos in self._tables(thing.name)
@@ -112,7 +119,7 @@ class Describer:
             if kind and group.exceptions.isdisjoint(lineage):
                 phrases = attribute_phrases(group, kind)
                 regions, photos = self._region_text(phrases), self._photo_text(list(map(photo_prompt, phrases)))
-                tables.append((group, self._prior(group, lineage), regions, photos))
+                tables.append((group, self._prior(group, lineage), 20 * regions, photos))
         return tables
 
     def _prior(self, group: Group, lineage: Sequence[str]) -> Floats:

@@ -64,7 +64,7 @@ class Composer:
         embed = LabelEncoder(settings)
         self._relater = Relater(embed, ontology, settings.relations, vocabulary)
         self._context = Context(embed, vocabulary, settings.context)
-        self._headings = [(names, photo_text(prompts)) for names, prompts in depiction_prompts()]
+        self._headings = [(names, DEPICTION_SCALE * photo_text(prompts)) for names, prompts in depiction_prompts()]
         self._max_objects, self._recipe = settings.max_objects, recipe(settings, vocabulary)
 
     def __call__(self, scene: Scene, sighting: Sighting) -> Record:
@@ -100,7 +100,7 @@ class Composer:
     def _depictions(self, photo: Floats) -> tuple[Label, ...]:
         found = []
         for names, vectors in self._headings:
-            shares = np.exp(DEPICTION_SCALE * vectors @ photo)
+            shares = np.exp(vectors @ photo)
             found += [
                 Label(name=name, score=round(share, 3))
                 for name, share in zip(names, (shares / shares.sum()).tolist(), strict=True)

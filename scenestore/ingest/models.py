@@ -1,17 +1,23 @@
 """The models that make scenes, each loaded when it is first needed."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from threadpoolctl import threadpool_limits
 
 from scenestore.encoders.text import LabelEncoder, PhotoTextEncoder
+from scenestore.ingest import composers
 from scenestore.ingest.compose import Composer, recipe
 from scenestore.ingest.perceive import Perceiver
 from scenestore.reasoning.ontology import Ontology
+from scenestore.scene import Scene
 from scenestore.settings import Settings
+from scenestore.store.writing import Record, Sighting
 from scenestore.vocabulary import Vocabulary
+
+# Starting other processes takes about as long as composing this many scenes.
+FEW_SCENES = 256
 
 
 class Models:
@@ -22,6 +28,7 @@ class Models:
         self._composer: Composer | None = None
         self._words: tuple[Vocabulary, Ontology] | None = None
         self.recipe = ""
+        self._composed, self._processes = 0, composers.affordable()
 
     def use(self, vocabulary: Vocabulary, ontology: Ontology) -> None:
         """Compose with these words from here on."""
@@ -45,6 +52,13 @@ class Models:
             assert self._words, "call use() first"
             self._composer = self._composer or Composer(self._settings, *self._words)
             return self._composer
+
+    def compose(self, pairs: Sequence[tuple[Scene, Sighting]]) -> list[Record]:
+        """Each scene with what its features show. A long job's batches are shared among the machine's cores."""
+        self._composed += len(pairs)
+        if self._composed > FEW_SCENES and len(pairs) > composers.SCENES_A_TASK and self._processes > 1:
+            return composers.compose_apart(self._settings, self._processes, pairs)
+        return [self.composer(*pair) for pair in pairs]
 
     @contextmanager
     def single_threaded(self) -> Iterator[None]:

@@ -101,7 +101,8 @@ class Namer:
         # One more region, which is on every box and saw nothing, answers for boxes that have no other.
         on_box = np.hstack([overlaps(boxes, features.region_boxes), np.full((len(rows), 1), 0.5)])
         logits = np.vstack([logits, np.full(logits.shape[1], UNSEEN)])
-        opinions = np.array([logits[:, self.lexicon.kinds[word]].max(axis=1) for word in words]).reshape(on_box.shape)
+        of_word = {word: logits[:, self.lexicon.kinds[word]].max(axis=1) for word in set(words)}
+        opinions = np.array([of_word[word] for word in words]).reshape(on_box.shape)
         regions = np.where(on_box >= 0.5, opinions + 2 * on_box, -np.inf).argmax(axis=1)
         each = np.arange(len(rows))
         clues = [
@@ -121,7 +122,7 @@ class Namer:
         self, features: Features, logits: Floats, fits: Floats, sure_words: np.ndarray, sure_boxes: Floats
     ) -> Candidates:
         lexicon = self.lexicon
-        best = np.argsort(-(logits + lexicon.preference), axis=1)[:, :WORDS_A_REGION]
+        best = _best_words(logits + lexicon.preference)
         regions, words = np.repeat(np.arange(len(best)), best.shape[1]), best.ravel()
         boxes, own = features.region_boxes[regions], logits[regions, words]
         agrees, on_sure = lexicon.alike[words][:, sure_words], overlaps(boxes, sure_boxes)
@@ -168,10 +169,21 @@ class Namer:
     def _narrowed(self, word: int, logits: Floats) -> int:
         """The kind of ``word`` that a region plainly is, or else ``word``."""
         kinds = self.lexicon.kinds[word]
+        if len(kinds) == 1:
+            return word
         scores = logits[kinds] + self.lexicon.preference[kinds]
         best = int(kinds[scores.argmax()])
         others = scores[~np.isin(kinds, self.lexicon.kinds[best])]
         return best if scores.max() - others.max(initial=-np.inf) > NARROWER_MARGIN else word
+
+
+def _best_words(scores: Floats) -> np.ndarray:
+    """Each region's best words, best first. It spoils ``scores``, and is much quicker than sorting them."""
+    best = []
+    for _ in range(WORDS_A_REGION):
+        best.append(scores.argmax(axis=1))
+        scores[np.arange(len(scores)), best[-1]] = -np.inf
+    return np.stack(best, axis=1)
 
 
 def _crowding(alike: np.ndarray, boxes: Floats, scores: Floats) -> list[Floats]:

@@ -17,9 +17,8 @@ def refresh(
     total, done = reading.count_stale(graph, **stale), 0
     for ids in reading.stale_ids(graph, **stale) if total else ():
         scenes, sightings = reading.read_scenes(graph, ids), reading.read_sightings(graph, ids)
-        compose = models.composer
         with models.single_threaded():
-            records = [compose(scenes[id], sighting) for id, sighting in sightings.items() if id in scenes]
+            records = models.compose([(scenes[id], sighting) for id, sighting in sightings.items() if id in scenes])
         write_batch(graph, records, enrich=enrich)
         done += len(ids)
         progress(done, total)

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from scenestore.encoders.runtime import TorchRunner
-from scenestore.encoders.vision import fit, image_towers
+from scenestore.boxes import overlaps
+from scenestore.encoders.vision import TorchVision
 from scenestore.features import Features
-from scenestore.ingest.perceive import Perceiver, tiles
+from scenestore.ingest.perceive import Perceiver
+from scenestore.ingest.views import tiles
 from scenestore.store.reading import read_sightings
 from scenestore.vocabulary import shipped
 
@@ -53,17 +54,18 @@ def test_no_predicted_scene_breaks_an_axiom(ingested):
     assert [ingested.language.ontology.violations(scene) for scene in scenes] == [[]] * len(scenes)
 
 
-def test_the_torch_path_takes_batches_and_agrees_with_the_quantised_one(ingested, samples):
-    picture = Image.open(samples / "chelsea.png")
-    (quick,) = ingested._models.perceiver.vision.look([picture])
-    common, opened, whole = (
-        TorchRunner(tower, "cpu")(np.stack([pixels] * 2))
-        for tower, pixels in zip(image_towers(ingested.settings), fit(picture), strict=True)
-    )
-    best = common[1][1, :, :-1].max(axis=1).argmax()
-    assert np.abs(common[0][1, best] - quick.boxes[quick.probabilities[:, :-1].max(axis=1).argmax()]).max() < 0.05
-    assert (opened[1][1, :, :-2] * quick.regions[:, :-2]).sum(axis=1).mean() > 0.95
-    assert whole[0][1] @ quick.photo > 0.97
+def test_the_torch_path_takes_batches_of_several_shapes_and_agrees_with_the_quantised_one(ingested, samples):
+    names = ["chelsea.png", "astronaut.png", "coffee.png"]
+    perceive = Perceiver(ingested.settings, TorchVision(ingested.settings, "cpu"))
+    for name, features in zip(names, perceive([Image.open(samples / name) for name in names]), strict=True):
+        scene = ingested.scene(name)
+        assert features.photo @ read_sightings(ingested._graph, [scene.id])[scene.id].features.photo > 0.97
+        things = [thing for thing in ingested._models.composer.name(features) if thing.score >= 0.5]
+        sure = [thing for thing in scene.objects if thing.score >= 0.8 and thing.name in perceive.vision.classes]
+        assert sure
+        for thing in sure:
+            twins = np.array([twin.box for twin in things if twin.name == thing.name]).reshape(-1, 4)
+            assert (overlaps(np.array([thing.box]), twins) > 0.8).any(), (name, thing)
 
 
 def test_features_survive_their_stored_form(ingested):
@@ -84,8 +86,7 @@ def test_tiles_find_a_small_distant_thing(ingested, samples):
     field, small = Image.new("RGB", (2400, 1800), "#7a8a6a"), Image.open(samples / "motorcycle_left.png")
     field.paste(small.resize((160, 108)), (1900, 1400))
     whole = ingested._models.perceiver
-    tiled = Perceiver.__new__(Perceiver)
-    vars(tiled).update(vars(whole), _tiled=True)
+    tiled = Perceiver(ingested.settings.model_copy(update={"tiles": True}), whole.vision)
 
     def motorcycles(perceive):
         things = ingested._models.composer.name(perceive([field])[0])

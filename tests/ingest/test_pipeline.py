@@ -22,9 +22,9 @@ def looked_at(monkeypatch):
     """The sizes of the pictures that the models are shown."""
     sizes, real = [], Perceiver.__call__
 
-    def watched(self, pictures):
+    def watched(self, pictures, earlier=None):
         sizes.extend(picture.size for picture in pictures)
-        return real(self, pictures)
+        return real(self, pictures, earlier)
 
     monkeypatch.setattr(Perceiver, "__call__", watched)
     return sizes

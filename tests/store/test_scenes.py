@@ -1,5 +1,6 @@
 """The store's contract, on both engines."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
@@ -108,6 +109,30 @@ def test_four_writers_of_the_same_scenes_in_opposite_orders_give_exact_counts(gr
     }
 
 
+@pytest.mark.parametrize("settings", ["neo4j"], indirect=True)
+@pytest.mark.parametrize("facts_change", [False, True])
+def test_new_scenes_are_written_beside_other_writers_and_numbered_as_they_commit(graph, facts_change):
+    begun, overtaken, facts_met = threading.Event(), threading.Event(), []
+
+    def enrich(run, ids):
+        facts_met.append(run(schema.STORE["read"])[0]["facts"])
+        begun.set()
+        assert overtaken.wait(60)
+
+    write_batch(graph, [Record(cook(1))])
+    with ThreadPoolExecutor(1) as thread:
+        slow = thread.submit(write_batch, graph, [Record(cook(2))], enrich=enrich)
+        assert begun.wait(60)
+        write_batch(graph, [Record(cook(3))])
+        if facts_change:
+            graph.write(lambda run: run(schema.STORE["count_fact_change"]))
+        overtaken.set()
+        assert slow.result() == 1
+    rows = graph.read("MATCH (image:Image) RETURN image.id AS id, image.change AS change ORDER BY change")
+    assert [(int(row["id"]), row["change"]) for row in rows] == [(1, 1), (3, 2), (2, 3 + facts_change)]
+    assert facts_met == [0, 1][: 1 + facts_change]
+
+
 def test_a_prediction_never_replaces_an_imported_scene(graph):
     write_batch(graph, [Record(cook(names=("chef", "cleaver")), imported=True)])
     write_batch(graph, [Record(cook(), sighting=sighting([1, 0]))])
@@ -161,3 +186,9 @@ def test_vectors_of_two_models_of_one_width_never_meet(graph, tmp_path):
     write_batch(graph, [Record(cook(2), sighting=sighting([0.5, 0], "second"))])
     assert cosines(VectorIndex(graph, tmp_path, "second")) == {cook(1).id: 0, cook(2).id: 0.5}
     assert cosines(first) == {cook(1).id: 1, cook(2).id: 0}
+
+
+def test_photo_vectors_outlast_a_change_of_detector(graph, tmp_path):
+    seen = {1: "old owl siglip", 2: "new owl siglip", 3: "new owl big-siglip"}
+    write_batch(graph, [Record(cook(number), sighting=sighting([1, 0], models)) for number, models in seen.items()])
+    assert cosines(VectorIndex(graph, tmp_path, "siglip")) == {cook(1).id: 1, cook(2).id: 1, cook(3).id: 0}
