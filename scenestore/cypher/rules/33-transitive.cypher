@@ -2,7 +2,7 @@
 // Reads: $transitive
 UNWIND $images AS id
 MATCH (:Image {id: id})-[:SHOWS]->(first:Object)
-WITH first
+WITH DISTINCT first
 MATCH (first)-[stated:RELATES]->(second:Object)
 WHERE stated.predicate IN $transitive
 WITH first, stated, second

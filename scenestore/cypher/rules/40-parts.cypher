@@ -2,8 +2,9 @@
 // Reads: means, is a, has
 UNWIND $images AS id
 MATCH (image:Image {id: id})-[:SHOWS]->(part:Object)-[link:IMPLIES]->(concept:Concept)
-WHERE link.relation = 'means' AND concept.id IN $parts
-WITH image, part, link, concept
+WHERE link.relation = 'means'
+// Without DISTINCT, Neo4j starts from the parts and visits every hand in the store.
+WITH DISTINCT image, part, link, concept WHERE concept.id IN $parts
 MATCH (concept)-[fact:PART_OF]->(kind:Concept)
 WHERE fact.weight = 1 AND NOT kind.id IN $parts
 WITH image, part, link, collect(fact) AS facts, collect(kind.id) AS kinds

@@ -3,7 +3,7 @@
 // Reads: part of, holding, wearing, in, is a
 UNWIND $images AS id
 MATCH (:Image {id: id})-[:SHOWS]->(part:Object)
-WITH part
+WITH DISTINCT part
 MATCH (part)-[belongs:RELATES]->(whole:Object)
 WHERE belongs.predicate = 'part of' AND belongs.score >= 0.5
 WITH part, belongs, whole

@@ -2,7 +2,7 @@
 // Reads: holding, used for
 UNWIND $images AS id
 MATCH (:Image {id: id})-[:SHOWS]->(holder:Object)
-WITH holder
+WITH DISTINCT holder
 MATCH (holder)-[held:RELATES]->(tool:Object)
 WHERE held.predicate = 'holding' AND held.score >= 0.5
 WITH holder, held, tool
