@@ -49,7 +49,8 @@ def main() -> None:
     options = parser.parse_args()
     with patch.dict(os.environ, SCENESTORE_NEO4J_URI=""):
         source = SceneStore(options.store)
-    with source, tempfile.TemporaryDirectory() as folder:
+    # The engine outlives its store by a few seconds.
+    with source, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         # Scenes that are behind would be enriched by the restore, and timed with it.
         if behind := source.status()["to_enrich"]:
             print(f"{behind:,} scenes are behind their rules: run scenestore refresh first.")

@@ -45,11 +45,8 @@ def export(file: Path, as_json: AsJson = False, home: Home = None) -> None:
 
     Example: scenestore export photos.scenestore
     """
-    from scenestore.ingest.walk import PHOTO_ENDINGS
     from scenestore.training.lines import write_lines
 
-    if file.suffix.lower() in PHOTO_ENDINGS and file.exists():
-        raise typer.BadParameter(f"{file} is a photo. Name a file such as scenes.jsonl.")
     with open_store(home) as store:
         if file.suffix.lower() in BACKUP_ENDINGS:
             with progress_bar("Exporting") as update:

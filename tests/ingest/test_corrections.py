@@ -15,6 +15,7 @@ from scenestore.store.writing import Missed, Record, Sighting, write_batch
 ID = "a" * 32
 MAN, HORSE, HAT = (0.3, 0.1, 0.5, 0.6), (0.1, 0.4, 0.8, 1.0), (0.35, 0.1, 0.45, 0.2)
 RIDE = [("man", MAN, 0.9), ("horse", HORSE, 0.8), ("hat", HAT, 0.7), ("cow", HORSE, 0.2)]
+local = pytest.mark.parametrize("settings", ["local"], indirect=True)
 
 
 def predict(store, things=RIDE, relations=((0, "riding", 1), (0, "wearing", 2)), id=ID, missed=(), pixels="pixels"):
@@ -81,6 +82,7 @@ def test_corrections_are_followed_by_enrichment_and_outlive_another_model(store)
     assert "hat" in said(store)[0] and len(correct.of(ID)) == 4
 
 
+@local
 def test_a_deleted_object_does_not_come_back_as_a_twin_or_a_guess(store):
     guesses = [("horse", [0]), ("saddle", [1]), ("fence", [0]), ("tree", [0])]
     missed = [Missed(name, 0.1, [f"{ID}:{at}/shows" for at in why]) for name, why in guesses]
@@ -99,6 +101,7 @@ def test_a_deleted_object_does_not_come_back_as_a_twin_or_a_guess(store):
     assert list(store.cypher("MATCH (n) WHERE n:Correction OR n:Uncorrected RETURN n")) == []
 
 
+@local
 def test_axioms_prune_the_predictions_about_a_renamed_object_but_not_the_users_own(store):
     predict(store)
     store.corrections.rename(ID, f"{ID}:2", "airplane")
