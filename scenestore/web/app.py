@@ -1,7 +1,6 @@
 """Puts the web app together: the guards, the pages and the HTTP API."""
 
 from importlib import metadata
-from typing import Any
 
 from flask import jsonify
 from flask_openapi3 import Info, OpenAPI  # type: ignore[attr-defined]
@@ -38,15 +37,5 @@ def create_app(store: SceneStore, activity: Activity, token: str | None = None, 
         part.add_routes(app, store)
     exports.add_routes(app, store, is_private=token is None)
     ingest.add_routes(app, store, activity)
-    app.add_url_rule("/api/openapi.json", "openapi", lambda: jsonify(_with_tuples(app.api_doc)))
+    app.add_url_rule("/api/openapi.json", "openapi", lambda: jsonify(app.api_doc))
     return app
-
-
-def _with_tuples(part: Any) -> Any:
-    """flask-openapi3 writes a tuple's ``prefixItems`` as ``items``, which OpenAPI 3.1 does not allow."""
-    if isinstance(part, dict):
-        return {
-            "prefixItems" if name == "items" and isinstance(value, list) else name: _with_tuples(value)
-            for name, value in part.items()
-        }
-    return [_with_tuples(item) for item in part] if isinstance(part, list) else part

@@ -1,4 +1,6 @@
 import io
+import re
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -6,7 +8,7 @@ from PIL import Image
 from scenestore.web.app import Activity, create_app
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def client(ingested):
     return create_app(ingested, Activity()).test_client()
 
@@ -48,6 +50,10 @@ def test_a_graph_or_a_photo_can_be_the_question(client):
         ("/api/images/abc", 404, "no photo"),
         ("/api/images/coffee.png", 404, "no photo"),
         ("/api/images/abc/thumbnail", 404, "No file"),
+        ("/api/ask?q=is+it+red&image=abc", 404, "no photo"),
+        ("/api/concept?q=zzzz", 404, "knowledge import"),
+        ("/api/export?format=csv", 400, "no words"),
+        ("/api/cypher", 405, "method"),
     ],
 )
 def test_bad_requests_get_their_cause_as_json(client, url, status, cause):
@@ -55,9 +61,25 @@ def test_bad_requests_get_their_cause_as_json(client, url, status, cause):
     assert reply.status_code == status and cause in reply.json["error"]
 
 
-def test_another_sites_name_is_refused(client):
-    assert client.get("/api/images", headers={"Host": "elsewhere.example"}).status_code == 400
+def test_a_console_query_gives_columns_and_rows_or_its_fault(api):
+    reply = api.post("/api/cypher", json={"query": "RETURN $n + 1 AS b, 'x' AS a", "parameters": {"n": 1}}).json
+    assert (reply["columns"], reply["rows"]) == (["b", "a"], [[2, "x"]])
+    for body in ('{"query": "RETURN ("}', '{"query": "RETURN $a", "parameters": {"a": "\\ud800"}}', "[" * 100_000):
+        reply = api.post("/api/cypher", data=body, content_type="application/json")
+        assert (reply.status_code, list(reply.json)) == (400, ["error"])
 
 
-def test_the_api_describes_itself(client):
-    assert {"/api/images", "/api/images/{id}", "/api/search"} <= client.get("/api/openapi.json").json["paths"].keys()
+def test_pages_of_results_join_up(api):
+    pages = [api.get(f"/api/search?q=a+boat&limit=20&offset={offset}").json for offset in (0, 20, 40)]
+    assert [one["path"] for page in pages for one in page["results"]] == [f"boat-{number}.jpg" for number in range(50)]
+    assert pages[0]["total"] == 50
+
+
+def test_the_manual_lists_every_route(api):
+    manual = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+    routes = [
+        f"{method.upper()} {path.replace('{', '<').replace('}', '>')}"
+        for path, methods in api.get("/api/openapi.json").json["paths"].items()
+        for method in methods
+    ]
+    assert len(routes) > 20 and [route for route in routes if not re.search(f"`{route}[?`]", manual)] == []

@@ -4,7 +4,7 @@ import { ask } from "../parts/answer.js";
 import { get } from "../parts/api.js";
 import { addCards, card } from "../parts/cards.js";
 import { verdicts } from "../parts/corrections.js";
-import { $, address, fill, h, icon, link } from "../parts/dom.js";
+import { $, $$, address, fill, h, icon, link } from "../parts/dom.js";
 import { openExport } from "../parts/exporting.js";
 import { feed } from "../parts/feed.js";
 import { fail, onActivity } from "../parts/frame.js";
@@ -21,7 +21,9 @@ const like = q ? null : address.get("like");
 const chosen = q ? { q } : like && { like, by: address.get("by") };
 
 async function find(offset, limit, min_score) {
-  if (q) return get("search", { q, offset, limit, min_score });
+  // What was dismissed has left the server's list, and moved the rest up.
+  const dismissed = $$(".wrong[aria-pressed=true]").length;
+  if (q) return get("search", { q, offset: Math.max(offset - dismissed, 0), limit, min_score });
   const most = Math.min(offset + limit, MOST_RESULTS);
   const found = await get(`images/${encodeURIComponent(like)}/similar`, { by: chosen.by, limit: most, min_score });
   return { ...found, results: found.results.slice(offset) };
@@ -86,15 +88,16 @@ function showWeaker() {
   return weaker.next();
 }
 
-async function showExamples() {
+/** The answer to a question, or the examples. */
+async function showExtras() {
+  if (chosen) return q && QUESTION.test(q) && ask($("#answer"), q);
   const { searches } = await get("examples");
   fill($("#examples"), searches.map((text) => h("a", { class: "chip", href: link("/", { q: text }) }, text)));
 }
 
 async function start() {
   document.title = q ? `${q} · scenestore` : "scenestore";
-  if (q && QUESTION.test(q)) ask($("#answer"), q);
-  if (!chosen) showExamples();
+  showExtras();
   // Coming back from a photo returns to the same place in the list.
   const { shown = 0, scrolled } = history.state ?? {};
   await strong.next(Math.min(Math.max(shown, PAGE), MOST_RESULTS));
@@ -107,9 +110,8 @@ onActivity(({ photos, ingesting, uploads }) => {
   document.body.classList.toggle("without-photos", !$("#nothing-stored").hidden);
   // Photos that arrive join a short list, and leave a long one in peace.
   if (stored !== undefined && photos !== stored && strong.isDone && strong.offset < PAGE) {
-    strong.again();
-    if (!chosen) showExamples();
-    else if (q && QUESTION.test(q)) ask($("#answer"), q);
+    const before = strong.offset;
+    strong.again()?.then(() => strong.offset !== before && showExtras());
   }
   stored = photos;
 });
