@@ -24,6 +24,8 @@ from scenestore.store.connection import Graph
 from scenestore.store.schema import STORE, state
 
 PHOTOS = "UNWIND $rows AS row CREATE (image:Image) SET image = row"
+RESTAMP = """MATCH (image:Image) WHERE image.recipe <> $recipe OR image.enriched <> $enriched WITH image LIMIT 20000
+SET image.recipe = $recipe, image.enriched = $enriched RETURN count(image) AS photos"""
 
 
 def make_tree(root: Path, count: int, per_folder: int) -> list[Path]:
@@ -35,12 +37,23 @@ def make_tree(root: Path, count: int, per_folder: int) -> list[Path]:
     return paths
 
 
+def present_stamps(store: SceneStore) -> dict[str, str]:
+    """With those of the present words and rules, the command finds no scene to refresh."""
+    enricher = store._take_up_changes().enricher
+    return {"recipe": store._models.recipe, "enriched": enricher._stamp(state(store._graph)["facts"])}
+
+
+def restamp(store: SceneStore) -> None:
+    """For a store that was kept while the words or rules changed."""
+    stamps = present_stamps(store)
+    while store._graph.write(lambda run: run(RESTAMP, **stamps))[0]["photos"]:
+        pass
+
+
 def fill(store: SceneStore, root: Path, paths: list[Path]) -> None:
     """What an ingest would have stored, without the objects and features, which a rescan does not read."""
     same = {"width": 1, "height": 1, "origin": "seen", "models": store.settings.models, "tiled": False}
-    # With the stamps of the present words and rules, the command finds nothing to refresh.
-    store.status()
-    same |= {"recipe": store._models.recipe, "enriched": store.language.enricher._stamp(state(store._graph)["facts"])}
+    same |= present_stamps(store)
 
     def write(numbered, run):
         change, rows = run(STORE["lock"])[0]["changes"] + 1, []
@@ -90,7 +103,10 @@ def main() -> None:
         return partial(subprocess.run, words, stdout=subprocess.DEVNULL, check=True)
 
     with SceneStore(home) as store:
+        if len(store) and not files.stored_files(store._graph, [str(paths[0])]):
+            parser.error("The store has other photos. Use an empty one.")
         fill(store, root, paths)
+        restamp(store)
         del paths
         times = {"listing the stored files, once": timed(lambda: listings.catch_up(store._graph), 1)}
         sys.addaudithook(hear)
@@ -107,6 +123,7 @@ def main() -> None:
             "scenestore ingest": command(sys.executable, "-m", "scenestore", "ingest", root, "--home", home),
         }.items():
             times[name] = timed(work, options.repeats)
+            print(name, times[name], file=sys.stderr)
         for name in ("SceneStore.ingest", "scenestore ingest"):
             for baseline in ("find -exec stat", "find -printf"):
                 times[name][f"times {baseline}"] = round(times[name]["seconds"] / times[baseline]["seconds"], 1)
