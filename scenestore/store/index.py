@@ -52,14 +52,21 @@ class SearchIndex:
         self._graph, self._folder = graph, folder
         self._vectors = VectorIndex(graph, folder, models)
         self._lock = threading.Lock()
+        self._begun = self._finished = 0
         self._latest: tuple[Row, Archive] | None = None
         self._unsaved = 0
 
     def __call__(self) -> Archive:
+        arrived = self._begun
         with self._lock:
+            # A look that began after this call did serves it too, so during an ingest all who wait share one.
+            if self._latest and self._finished > arrived:
+                return self._latest[1]
+            self._begun += 1
             store = state(self._graph)
             if not self._latest or self._latest[0] != store:
                 self._latest = store, self._catch_up(store)
+            self._finished = self._begun
             return self._latest[1]
 
     def _catch_up(self, store: Row) -> Archive:
