@@ -63,6 +63,7 @@ def train_judge(
     output: Annotated[Path, typer.Option("--output", "-o", help="Use it with SCENESTORE_JUDGE=FILE.")] = Path(
         "judge.json"
     ),
+    programs: Annotated[list[Path] | None, typer.Option(help="Questions with programs, for the usual words.")] = None,
     exclude_source: Sources = None,
     home: Home = None,
 ) -> None:
@@ -75,7 +76,13 @@ def train_judge(
 
     check_run(output, epochs=1, seed=0)
     with open_store(home) as store:
-        judge.train_judge(judge.read_questions(files, exclude_source or ()), output, store.answerer, store.photo)
+        judge.train_judge(
+            judge.read_questions(files, exclude_source or ()),
+            judge.usual_names(programs or []),
+            output,
+            store.answerer,
+            store.photo,
+        )
     complain(f"Wrote {output}. To use it, set SCENESTORE_JUDGE={output}")
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -18,7 +18,8 @@ from scenestore.reasoning.answers.judge import MEASURES
 from scenestore.reasoning.chances import softmax
 from scenestore.reasoning.query import grammar
 from scenestore.training.parser_phrases import read_records
-from scenestore.vocabulary import stems
+from scenestore.training.reader_programs import argument
+from scenestore.vocabulary import lemmas, stems
 
 Record = Mapping[str, Any]
 # The candidates' measures, and how right each is.
@@ -50,12 +51,13 @@ def rightness(record: Record, answer: str) -> float:
 
 
 def examples(
-    records: Sequence[Record], answerer: Answerer, photo_of: Callable[[str], Photo]
+    records: Sequence[Record], usual: Mapping[str, int], answerer: Answerer, photo_of: Callable[[str], Photo]
 ) -> Iterator[tuple[str, Example]]:
     for record in records:
         photo = photo_of(record["image"])
         case, opinion = answerer.case(record["question"], photo), answerer.opinion(record["question"], photo)
-        if own := [guess.answer for guess in case.outcome.guesses]:
+        case = case._replace(usual=usual)
+        if own := case.candidates():
             yield "alone", (case.measures(own), np.array([rightness(record, answer) for answer in own]))
         if opinion and (answers := case.candidates([answer for answer, _ in opinion.best(OPINIONS)])):
             measures = case.measures(answers, opinion.chances(answers).tolist(), answerer.caption(photo.scene))
@@ -84,14 +86,32 @@ def fit(examples: Sequence[Example]) -> Floats:
     return weights
 
 
-def train_judge(records: Sequence[Record], output: Path, answerer: Answerer, photo_of: Callable[[str], Photo]) -> None:
+def usual_names(files: Sequence[Path]) -> dict[str, int]:
+    """How often the programs of some questions name each thing."""
+    steps = (step for path in files for record in read_records(path) for step in record.get("program", ()))
+    names = Counter(
+        lemmas(name)
+        for step in steps
+        if step["operation"] in ("select", "relate", "verify rel", "choose name")
+        for name in argument(step).partition(",")[0].split("|")
+    )
+    return {name: count for name, count in sorted(names.items()) if name and count > 1}
+
+
+def train_judge(
+    records: Sequence[Record],
+    usual: Mapping[str, int],
+    output: Path,
+    answerer: Answerer,
+    photo_of: Callable[[str], Photo],
+) -> None:
     stages = defaultdict(list)
-    for stage, example in examples(records, answerer, photo_of):
+    for stage, example in examples(records, usual, answerer, photo_of):
         stages[stage].append(example)
     if len(stages) < 2:
         raise InputError("The judge needs questions that both the graph and the pixels answer. Ingest their photos.")
     weights = {stage: dict(zip(MEASURES, fit(found).round(3).tolist(), strict=True)) for stage, found in stages.items()}
-    output.write_text(json.dumps(weights, indent=1) + "\n")
+    output.write_text(json.dumps({**weights, "usual": usual}) + "\n")
 
 
 def evaluate_answers(

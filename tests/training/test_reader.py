@@ -67,7 +67,9 @@ def test_answers_are_measured_beside_the_pixels_and_train_a_judge(ingested, tmp_
     path.write_text("".join(json.dumps(line) + "\n" for line in lines))
     figures = judge.evaluate_answers([path], ingested.answerer, ingested.photo, baseline=True)
     assert figures["all"] == {"questions": 2, "scenestore": 50, "pixels": 50}
-    judge.train_judge(judge.read_questions([path]), tmp_path / "judge.json", ingested.answerer, ingested.photo)
+    judge.train_judge(
+        judge.read_questions([path]), {"cat": 3}, tmp_path / "judge.json", ingested.answerer, ingested.photo
+    )
     assert list(json.loads((tmp_path / "judge.json").read_text())["together"]) == list(MEASURES)
     path.write_text('{"question": "What is it?"}\n')
     with pytest.raises(InputError, match="'answers'"):

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from scenestore.reasoning.answers.choices import Chooser
 
 # From these chances up the graph answers without the pixels: of an open question, and of one with two answers.
-ENOUGH, ENOUGH_OF_TWO = 0.5, 0.75
+ENOUGH, ENOUGH_OF_TWO = 0.45, 0.72
 # Under these it is "cannot tell". An open answer is often right in other words than those that it was measured by.
 SURE, SURE_OF_TWO = 0.35, 0.6
 # The graph's evidence gives an answer that it has at least this chance for.
@@ -83,7 +83,7 @@ class Answerer:
         language = self._language()
         reader, names = self._reader(language), self._names(language, schema.state(self._graph)["facts"])
         question, picker = reader(text), Picker(View(photo, language, names, self._searcher.texts), reader.aspects)
-        return Case(question, Operations(picker)(question), picker)
+        return Case(question, Operations(picker)(question), picker, self._judge.usual)
 
     def opinion(self, text: str, photo: Photo) -> Opinion | None:
         """What the pixels say, if any file of the photo can be read."""
@@ -108,8 +108,9 @@ class Answerer:
             return None
         if not case.picker.view.is_detected:
             return guesses[0]._replace(chance=guesses[0].chance * case.question.chance)
-        found = chances(case.measures([guess.answer for guess in guesses]), self._judge.alone)
-        return guesses[int(found.argmax())]._replace(chance=float(found.max()))
+        found = chances(case.measures(answers := case.candidates()), self._judge.alone)
+        best = answers[int(found.argmax())]
+        return Guess(best, float(found.max()), (case.bearing_out(best) or guesses)[0].claim)
 
     def _with_pixels(self, case: Case, opinion: Opinion) -> Guess | None:
         if not (answers := case.candidates([] if case.is_closed else [answer for answer, _ in opinion.best(OPINIONS)])):
@@ -126,10 +127,10 @@ class Answerer:
         return not opinion or bool(opinion.chances(["yes", "no"]).argmax())
 
     def _answer(self, case: Case, best: Guess | None, asked_pixels: bool) -> Answer:
-        outcome, word = case.outcome, case.picker.view.names.word
+        outcome = case.outcome
         best = best or Guess(CANNOT_TELL, 0, Claim("the graph cannot tell, and no file of the photo can be read"))
         least = BORNE_OUT_OF_TWO if case.is_closed else BORNE_OUT
-        same = (guess for guess in outcome.guesses if word(guess.answer) == word(best.answer) and guess.chance >= least)
+        same = (guess for guess in case.bearing_out(best.answer) if guess.chance >= least)
         support = None if outcome.is_blind or (asked_pixels and case.question.chance < LIKELY) else next(same, None)
         claim = support.claim if support else best.claim
         sure = best.chance >= (SURE_OF_TWO if case.is_closed else SURE)

@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ import numpy as np
 
 from scenestore.errors import ModelError
 from scenestore.features import Floats
+from scenestore.reasoning.answers.guess import Guess
+from scenestore.reasoning.answers.names import SAME_HEAD
 from scenestore.reasoning.answers.operations import Outcome
 from scenestore.reasoning.answers.picking import Picker
 from scenestore.reasoning.answers.question import Kind, Question
@@ -32,8 +35,12 @@ MEASURES = (
     "in the question",
     "in the caption",
     "looks like the photo",
+    "usual word",
+    "vague word",
+    "another spelling's pixels",
 )
 FAINTEST_GUESS, FAINTEST_OPINION = 0.02, 1e-4
+USUAL_LOG = 3
 
 
 class Case(NamedTuple):
@@ -42,6 +49,8 @@ class Case(NamedTuple):
     question: Question
     outcome: Outcome
     picker: Picker
+    # How often the training questions name each thing.
+    usual: Mapping[str, int]
 
     @property
     def is_closed(self) -> bool:
@@ -67,11 +76,19 @@ class Case(NamedTuple):
         own = [guess.answer for guess in self.outcome.guesses]
         if self.is_closed or (own and self.sort == "position"):
             return own
-        return list({lemmas(answer): answer for answer in [*opinions[::-1], *own] if answer.strip()}.values())
+        said = [answer for answer in [*opinions, *own] if answer.strip()]
+        if self.sort in ("name", "place"):
+            said += [
+                max(self.picker.view.names.spellings(one), key=lambda word: self.usual.get(word, 0)) for one in said
+            ]
+        return list({lemmas(answer): answer for answer in said[::-1]}.values())[::-1]
 
-    def graph_chance(self, answer: str) -> float:
-        word = self.picker.view.names.word
-        return sum(guess.chance for guess in self.outcome.guesses if word(guess.answer) == word(answer))
+    def bearing_out(self, answer: str) -> list[Guess]:
+        """The graph's guesses that are this answer, or a kind of it: a dining table is a table."""
+        names, guesses = self.picker.view.names, self.outcome.guesses
+        if self.sort in ("name", "place") and not names.is_vague(answer):
+            return [guess for guess in guesses if names.fit(guess.answer, answer).chance >= SAME_HEAD]
+        return [guess for guess in guesses if names.word(guess.answer) == names.word(answer)]
 
     def measures(self, answers: Sequence[str], pixels: Sequence[float] | None = None, caption: str = "") -> Floats:
         """``[answers, len(MEASURES)]``. Without ``pixels``, those that need them are zero."""
@@ -80,9 +97,12 @@ class Case(NamedTuple):
         named = {names.word(name) for one in thing.everything() for name in one.names}
         doubt = 1 - question.chance * math.sqrt(self.outcome.premise)
         sorts = np.array([self.sort == sort for sort in SORTS], float)
-        rows = []
+        rows, pooled = [], defaultdict[str, float](float)
+        for answer, opinion in zip(answers, pixels or (), strict=False):
+            pooled[names.word(answer)] += opinion
         for answer, opinion in zip(answers, pixels if pixels is not None else [1] * len(answers), strict=True):
-            graph = math.log(1 + self.graph_chance(answer) / FAINTEST_GUESS) - math.log(1 + LIKELY / FAINTEST_GUESS)
+            own = sum(guess.chance for guess in self.bearing_out(answer))
+            graph = math.log(1 + own / FAINTEST_GUESS) - math.log(1 + LIKELY / FAINTEST_GUESS)
             seen = math.log(FAINTEST_OPINION + opinion)
             is_name, is_open = self.sort in ("name", "place"), not self.is_closed
             shown = (one.score * names.fit(one.name, answer).chance for one in view.scene.objects if is_name)
@@ -96,6 +116,9 @@ class Case(NamedTuple):
                 is_open * (names.word(answer) in named),
                 is_open * (f" {lemmas(answer)} " in f" {lemmas(caption)} "),
                 view.look(answer) if is_name else 0,
+                is_name * (math.log(1 + self.usual.get(lemmas(answer), 0)) - USUAL_LOG),
+                is_name * names.is_vague(answer),
+                math.log(FAINTEST_OPINION + pooled[names.word(answer)]) - seen if pixels else 0,
             ]
             by_graph = [*graph * sorts, *sorts, graph * doubt, graph * self.outcome.is_blind]
             rows.append([*by_graph, seen, seen * self.is_closed, *context])
@@ -113,6 +136,7 @@ class Judge:
     def __init__(self, path: Path = SHIPPED) -> None:
         try:
             stored = json.loads(read_text(path))
+            self.usual: dict[str, int] = stored["usual"]
             self.alone, self.together = (
                 np.array([stored[stage][name] for name in MEASURES], np.float32) for stage in ("alone", "together")
             )

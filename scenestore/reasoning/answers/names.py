@@ -38,6 +38,16 @@ class Names:
     def is_listed(self, name: str) -> bool:
         return self.word(name) in self._vocabulary.words
 
+    def is_vague(self, name: str) -> bool:
+        """Whether it only groups other words, as "furniture" does, or is "person"."""
+        word = self._vocabulary.words.get(self.word(name))
+        return bool(word and (not word.phrase or word.name == "person"))
+
+    def spellings(self, name: str) -> list[str]:
+        """A name, its synonyms, and its last word if that is a broader one."""
+        word, head = self.word(name), name.rpartition(" ")[2]
+        return [name, word, *self._vocabulary.synonyms(word), *[head] * (self.word(head) in self.lineage(name))]
+
     def nearness(self, one: str, other: str) -> float:
         return max(float(self._vectors(one) @ self._vectors(other)), 0)
 
