@@ -7,14 +7,16 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from scenestore.cli.app import Home, Tiles, app, complain, open_store, start
 from scenestore.errors import SceneStoreError
 from scenestore.ingest.machine import default_name
+
+if TYPE_CHECKING:
+    from scenestore.library import Place
 
 # The exit status of a worker that has said why it cannot work: EX_CONFIG of sysexits.h.
 CANNOT_WORK = 78
@@ -74,7 +76,7 @@ def _live(arguments: tuple[Any, ...]) -> int | None:
     return process.exitcode
 
 
-def _work(settings: dict[str, Any], mounts: dict[str | Path, str | Path], name: str) -> None:
+def _work(settings: dict[str, Any], mounts: dict["Place", "Place"], name: str) -> None:
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()

@@ -6,7 +6,8 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from celery import Celery
-from kombu import Connection, Queue
+from kombu.connection import Connection
+from kombu.entity import Queue
 from kombu.exceptions import KombuError
 from pydantic import BaseModel
 from redis import RedisError

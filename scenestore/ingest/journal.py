@@ -2,9 +2,11 @@
 
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from scenestore.errors import StoreError
 from scenestore.ingest.heartbeat import Heartbeat
 from scenestore.ingest.report import IngestReport
 from scenestore.paths import to_text
@@ -43,4 +45,6 @@ class Journal:
         runs.save_run(self._graph, self.id, values, failed, self._saved_failures)
         self._saved_failures = len(failed)
         if state != "running" or not self.beats:
-            runs.prune(self._graph)
+            # Another ingest may be dropping the same runs, and the next one will try again.
+            with suppress(StoreError):
+                runs.prune(self._graph)

@@ -98,7 +98,6 @@ def _load(models: Models, language: Language) -> str:
 def _consume(broker: Broker, tasks: Tasks, name: str, stop: Callable[[], None]) -> None:
     crashes: list[Exception] = []
 
-    @broker.app.task(name=STORE_BATCH, shared=False)
     def store_batch(message: object) -> None:
         order = Order.model_validate(message)
         try:
@@ -107,10 +106,11 @@ def _consume(broker: Broker, tasks: Tasks, name: str, stop: Callable[[], None]) 
             crashes.append(error)
             stop()
 
-    @broker.app.task(name=CALL, shared=False)
     def call(run: str) -> None:
         tasks.call(run)
 
+    broker.app.task(store_batch, name=STORE_BATCH, shared=False)
+    broker.app.task(call, name=CALL, shared=False)
     # The pool's threads look tasks up in the default application.
     broker.app.set_default()
     controller = broker.app.WorkController(

@@ -2,6 +2,7 @@
 
 import math
 import random
+import shutil
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack, nullcontext
@@ -40,6 +41,7 @@ RACES = {
     "Neo.ClientError.Schema.ConstraintAlreadyExists",
     "Neo.ClientError.Schema.IndexAlreadyExists",
 }
+FULL_DISK_BYTES = 2**24
 
 
 class Run(Protocol):
@@ -57,6 +59,7 @@ class Graph:
     def __init__(self, settings: Settings) -> None:
         self.engine: Literal["neo4j", "local"] = "neo4j" if settings.neo4j_uri else "local"
         self._server = Neo4j(settings.neo4j_uri, settings) if settings.neo4j_uri else Local(settings)
+        self._home = settings.home
         self._turn = settings.home / "engine" / "write.lock"
         self._closed = False
         try:
@@ -151,6 +154,9 @@ class Graph:
         try:
             return self._retry(attempt)
         except (Neo4jError, DriverError) as error:
+            # The local engine says only that its commit failed.
+            if self.engine == "local" and self._home.is_dir() and shutil.disk_usage(self._home).free < FULL_DISK_BYTES:
+                raise StoreError(f"The disk that holds the store {self._home} is full: free some space.") from error
             raise StoreError(f"The graph engine refused a statement: {reason(error)}") from error
 
     def _retry(self, attempt: Callable[[], T]) -> T:

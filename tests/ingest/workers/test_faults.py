@@ -23,6 +23,8 @@ KILLS, SEED = (int(os.environ.get(f"SCENESTORE_TEST_{name}", usual)) for name, u
 # Each is killed once, and then by these weights.
 VICTIMS = {"models": 3, "worker": 3, "redis": 3, "ingest": 3, "database": 1}
 WAVE = 80
+# It kills a Neo4j of its own, never the one that this names.
+ENGINE = "neo4j" if os.environ.get("SCENESTORE_TEST_NEO4J_URI") else "local"
 NEO4J = Path(__file__).parents[3] / "scripts" / "test-neo4j"
 
 
@@ -130,15 +132,14 @@ class Storm:
     def write_fails(self):
         try:
             self.graph.write(lambda run: run("MERGE (n:Probe) SET n.text = $text", text=os.urandom(2**16).hex()))
-        except StoreError:
+        except StoreError as error:
+            assert self.settings.neo4j_uri or not self.disk.is_mount() or "is full: free some space" in str(error)
             return True
         return False
 
 
-@pytest.mark.parametrize("engine", ["local", "neo4j"])
+@pytest.mark.parametrize("engine", [ENGINE])
 def test_the_graph_ends_as_that_of_a_calm_run(engine, disk, site, tmp_path):
-    if engine == "neo4j" and not os.environ.get("SCENESTORE_TEST_NEO4J_URI"):
-        pytest.skip("runs a Neo4j of its own, where SCENESTORE_TEST_NEO4J_URI shows that one can be run")
     storm = Storm(site, disk, engine)
     faults = [*VICTIMS, *storm.random.choices(list(VICTIMS), list(VICTIMS.values()), k=KILLS - len(VICTIMS))]
     storm.random.shuffle(faults)
