@@ -27,7 +27,7 @@ from scenestore.training.caption_voices import lessons
 from scenestore.training.checkpoints import Checkpoint
 from scenestore.training.descent import descend
 
-EPOCHS = 12
+EPOCHS = 8
 BATCH = 64
 LEARNING_RATE, WEIGHT_DECAY = 3e-3, 0.1
 WARM_UP = 0.03

@@ -13,7 +13,7 @@ from scenestore.reasoning.captions import choice, topics
 from scenestore.reasoning.captions.drafts import Draft, Phrase, Topic
 from scenestore.reasoning.captions.mentions import Mentions, caption_words
 from scenestore.reasoning.captions.network import SHIPPED, Network
-from scenestore.reasoning.captions.outline import LIKELY_PLACE, Outline
+from scenestore.reasoning.captions.outline import LIKELY_PLACE, Link, Node, Outline
 from scenestore.reasoning.evidence import Evidence, Fact, Found, deciders
 from scenestore.reasoning.language import Language
 from scenestore.scene import LIKELY, Label, Scene
@@ -21,7 +21,7 @@ from scenestore.settings import Settings
 from scenestore.store.connection import Graph
 
 STYLES = ("short", "full", "commonsense")
-CACHED_TEXTS = 1024
+CACHED_TEXTS = 2000
 
 
 class Caption(BaseModel, frozen=True):
@@ -46,13 +46,14 @@ class Captioner:
         self._photo_text = photo_text or PhotoTextEncoder(settings)
         self._encode = lru_cache(maxsize=CACHED_TEXTS)(lambda text: self._photo_text.encode([text])[0])
         self._mentions = lru_cache(maxsize=1)(Mentions)
+        self._quick = lru_cache(maxsize=CACHED_TEXTS)(self._word_quickly)
 
     def __call__(self, photo: Photo, style: str = "short") -> Caption:
         if style not in STYLES:
             raise InputError(f"There is no caption style {style!r}. The styles are: {', '.join(STYLES)}.")
         mentions, implied = (
             self._mentions(self._language().vocabulary),
-            topics.read_implied(self._graph, photo.scene.id),
+            topics.read_implied(self._graph, photo.scene),
         )
         places = [edge for edge in implied if edge.relation == LIKELY_PLACE]
         likely = (Label(name=edge.concept, score=edge.score, origin="inferred") for edge in places)
@@ -61,8 +62,8 @@ class Captioner:
             return _caption(scene, [], {})
 
         ranking, vector = self._network.rank(outline), photo.features.photo if photo.features else None
-        kind = None if vector is None else choice.main_person(vector, self._photo_text)
-        best = choice.weighted_topics(outline, ranking, choice.THOROUGH.subgraphs, kind)
+        glance = None if vector is None else choice.Glance.at(vector, outline, mentions, self._photo_text)
+        best = choice.weighted_topics(outline, ranking, glance, mentions, choice.THOROUGH.subgraphs)
         ranked = choice.by_consensus(best, outline, self._network, mentions, choice.THOROUGH.beams)
         first = ranked[0][1] if vector is None else choice.by_look(ranked, vector, self._encode)
 
@@ -79,16 +80,19 @@ class Captioner:
     def quick(self, scene: Scene) -> str:
         """A short caption from the scene alone, with no image-text model and no read of the store."""
         mentions = self._mentions(self._language().vocabulary)
-        if not (outline := Outline.of(scene, mentions)).nodes:
-            return caption_words()["nothing"]
-        best = choice.weighted_topics(outline, self._network.rank(outline), choice.QUICK.subgraphs, None)
+        nodes, links = Outline.of(scene, mentions)
+        return self._quick(tuple(nodes), tuple(links), mentions) if nodes else caption_words()["nothing"]
+
+    def _word_quickly(self, nodes: Sequence[Node], links: Sequence[Link], mentions: Mentions) -> str:
+        outline = Outline(list(nodes), list(links))
+        best = choice.weighted_topics(outline, self._network.rank(outline), None, mentions, choice.QUICK.subgraphs)
         return choice.by_consensus(best, outline, self._network, mentions, choice.QUICK.beams)[0][1].text
 
     def _word(self, more: Sequence[Topic], outline: Outline, mentions: Mentions) -> list[Draft]:
-        """The likeliest wording of each topic, of those that make up least."""
+        """The best wording of each topic."""
         wordings = self._network.word([topic.subgraph for topic in more], choice.THOROUGH.beams) if more else []
         return [
-            min((Draft(one, topic, outline.nodes, mentions) for one in own), key=lambda draft: draft.inventions)
+            max((Draft(sentence, topic, outline.nodes, mentions) for sentence in own), key=choice.plainness)
             for topic, own in zip(more, wordings, strict=True)
         ]
 

@@ -1,7 +1,7 @@
 """A decoded sentence, tied back to the graph: its text, the boxes of its phrases, and its evidence."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +15,8 @@ from scenestore.scene import Scene
 from scenestore.vocabulary import attribute_spellings, attribute_table, concept_id
 
 PHOTO = "photo"
+# Words of up to this many letters, like "the", may recur.
+SMALL_WORD = 3
 _VOWEL_SOUND = re.compile(r"(?!uni|use|ute|uri|eu|one\b)[aeiou]|hour|hon[eo][sr]")
 
 
@@ -35,6 +37,8 @@ class Topic:
     nodes: Sequence[Node]
     links: Sequence[Link] = ()
     facts: tuple[Fact, ...] = ()
+    # The places of the things that are "the" and not "a".
+    definite: Collection[int] = ()
 
 
 @dataclass(frozen=True)
@@ -48,12 +52,16 @@ class Draft:
 
     @cached_property
     def words(self) -> list[str]:
-        """The decoder copies a name without seeing its letters, so it cannot choose between "a" and "an"."""
-        said = self.sentence.words
-        return [
-            ("an" if _VOWEL_SOUND.match(following) else "a") if word in ("a", "an") and copied is None else word
-            for word, copied, following in zip(said, self.sentence.copied, [*said[1:], ""], strict=True)
-        ]
+        """The decoder sees neither the letters of a name nor the sentences before, so articles are set here."""
+        said, copied, parts = self.sentence.words, self.sentence.copied, self.topic.subgraph.parts
+        things = {at: part for at, part in enumerate(copied) if part is not None and parts[part].role == Role.THING}
+
+        def article(at: int) -> str:
+            if next((part for place, part in things.items() if place > at), None) in self.topic.definite:
+                return "the"
+            return "an" if _VOWEL_SOUND.match("".join(said[at + 1 : at + 2])) else "a"
+
+        return [article(at) if word in ("a", "an") and copied[at] is None else word for at, word in enumerate(said)]
 
     @cached_property
     def text(self) -> str:
@@ -80,12 +88,22 @@ class Draft:
         return list(dict.fromkeys(node for _, node in self.named if node))
 
     @property
-    def inventions(self) -> int:
-        """How many things and colours it names that the graph does not bear out."""
+    def has_verb(self) -> bool:
+        return not set(self.words).isdisjoint(caption_words()["verbs"])
+
+    @property
+    def fluency(self) -> float:
+        """The mean log chance of its words and its end."""
+        return self.sentence.log_chance / (len(self.words) + 1)
+
+    @property
+    def faults(self) -> int:
+        """How many things and colours it names that the graph does not bear out, or names twice."""
         spellings = attribute_spellings()
         given = {part.text for part in self.topic.subgraph.parts}
         colours = [word for word in self.words if spellings.get(word) in _colours() and spellings[word] not in given]
-        return sum(node is None for _, node in self.named) + len(colours)
+        long = [word for word in " ".join(self.words).split() if len(word) > SMALL_WORD]
+        return len(self.named) - len(self.nodes) + len(colours) + len(long) - len({*long})
 
     def phrases(self, scene: Scene, offset: int) -> Iterator[Phrase]:
         """``offset`` is where the sentence starts in the caption."""

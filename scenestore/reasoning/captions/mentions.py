@@ -74,15 +74,21 @@ class Mentions:
         return self.covers(one, other) or self.covers(other, one)
 
     def is_person(self, name: str) -> bool:
-        return name == PERSON or PERSON in self.vocabulary.ancestors(name)
+        return self._is_among(name, [PERSON])
 
     def is_role(self, name: str) -> bool:
-        return not {name, *self.vocabulary.ancestors(name)}.isdisjoint(caption_words()["roles"])
+        return self._is_among(name, caption_words()["roles"])
+
+    def is_remarkable(self, name: str) -> bool:
+        return not self._is_among(name, caption_words()["unremarkable"])
 
     def depicted(self, name: str) -> str:
         """What a caption calls a place or an event; empty for one that goes unsaid."""
         called = caption_words()["depictions"].get(name, self.vocabulary.find(name) or name)
         return "" if name in _not_things() else called
+
+    def _is_among(self, name: str, kinds: Sequence[str]) -> bool:
+        return any(kind == name or kind in self.vocabulary.ancestors(name) for kind in kinds)
 
     def _find_name(self, *words: str) -> str:
         said = " ".join(words)

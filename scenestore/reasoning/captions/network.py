@@ -24,7 +24,7 @@ from scenestore.reasoning.captions.inputs import (
     subgraph_inputs,
 )
 from scenestore.reasoning.captions.outline import Outline, Role, Subgraph, Voice
-from scenestore.reasoning.chances import sigmoid
+from scenestore.reasoning.chances import sigmoid, softmax
 from scenestore.reasoning.networks.arrays import Arrays, Places, sum_by
 from scenestore.vocabulary import DATA
 
@@ -155,7 +155,7 @@ class _Stepper:
         self._cell = sigmoid(keep) * self._cell[rows, sources] + sigmoid(enter) * np.tanh(new)
         self._state = sigmoid(show) * np.tanh(self._cell)
 
-        attention = np.exp(_log_softmax(_heads(self._state) @ self._keys.mT + self._absent[:, None]))
+        attention = softmax(_heads(self._state) @ self._keys.mT + self._absent[:, None])
         states, context = self._state.reshape(-1, width), (attention @ self._values).swapaxes(1, 2).reshape(-1, width)
         outputs = (self._arrays.linear("decoder.output", states, context) + states) * (2 / width**0.5)
         word_logits = (outputs @ words.T + weights["decoder.biases"]).reshape(*tokens.shape, -1)
