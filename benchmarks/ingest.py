@@ -25,7 +25,6 @@ import psutil
 from PIL import Image
 
 from scenestore import SceneStore, Settings
-from scenestore.encoders.vision import image_towers
 from scenestore.vocabulary import shipped
 
 BATCH = 8
@@ -34,13 +33,17 @@ LARGE_PIXELS = 12_000_000
 WARM_SIZES = [(640, 480), (480, 640), (500, 500)]
 
 
-def stock(sets: dict[str, list[Path]], batch: int, bf16: bool) -> dict[str, float]:
+def stock(
+    sets: dict[str, list[Path]], batch: int, bf16: bool, models: dict[str, str] | None = None
+) -> dict[str, float]:
     import torch
     import transformers
 
+    from scenestore.encoders.vision import image_towers
+
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    folders = [tower.download() for tower in image_towers(Settings())]
+    folders = [tower.download() for tower in image_towers(Settings(**models or {}))]
     kinds = transformers.DetrForObjectDetection, transformers.OwlViTForObjectDetection, transformers.SiglipVisionModel
     device, dtype = "cuda" if torch.cuda.is_available() else "cpu", torch.bfloat16 if bf16 else torch.float32
     detr, owl, siglip = (
