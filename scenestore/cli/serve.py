@@ -100,7 +100,7 @@ class _Work:
         while self._activity.uploaded.wait() and not self._stopping.wait(GATHER_SECONDS):
             self._activity.uploaded.clear()
             with self._shown_failure():
-                if (report := self._store.uploads.ingest(self._go_on)).found:
+                for report in self._store.uploads.ingest(self._go_on):
                     summarise(report, self._store.uploads.folder)
 
     def _follow_words(self) -> None:

@@ -19,9 +19,9 @@ from scenestore.library import SceneStore
 from scenestore.web.app import Activity, create_app
 from scenestore.web.lanes import ADMITTED
 
-# Console queries, questions and exports each have a lane. These many threads are left when all are full.
+# Console queries, questions, exports and alt texts each have a lane. These many threads are left when all are full.
 FREE_THREADS = 8
-THREADS = 3 * ADMITTED + FREE_THREADS
+THREADS = 4 * ADMITTED + FREE_THREADS
 # A browser keeps six open, and waitress's own 100 would stall the seventeenth. Its select() cannot pass 512 on Windows.
 MOST_CONNECTIONS = 400
 

@@ -15,8 +15,8 @@ def asked():
 
 @pytest.fixture
 def uploads(tmp_path, asked):
-    def ingest(folder, _, patterns):
-        asked.append(sorted(path.read_bytes() for pattern in patterns for path in folder.glob(pattern)))
+    def ingest(folder, *_):
+        asked.append(sorted(path.read_bytes() for path in folder.rglob("*.jpg")))
         return IngestReport()
 
     return Uploads(Settings(home=tmp_path, max_upload_megabytes=1), ingest)
@@ -35,9 +35,9 @@ def test_no_upload_replaces_another_and_each_is_ingested_once(uploads, asked):
     for contents in ([b"one", b"two", b"one"], [], [b"three"]):
         for content in contents:
             uploads.add("a.jpg", io.BytesIO(content))
-        assert uploads.waiting() == len(set(contents))
+        assert uploads.waiting() == len(contents)
         uploads.ingest()
-    assert asked == [[b"one", b"two"], [b"three"]]
+    assert asked == [[b"one", b"one", b"two"], [b"three"]]
 
 
 @pytest.mark.parametrize(
@@ -46,4 +46,4 @@ def test_no_upload_replaces_another_and_each_is_ingested_once(uploads, asked):
 def test_a_refused_upload_leaves_nothing(uploads, name, size, cause):
     with pytest.raises(InputError, match=cause):
         uploads.add(name, io.BytesIO(bytes(size)))
-    assert not [path for path in uploads.folder.rglob("*") if path.is_file()]
+    assert not [path for path in uploads.folder.parent.rglob("*") if path.is_file()]

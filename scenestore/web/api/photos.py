@@ -10,6 +10,7 @@ from scenestore.library import SceneStore
 from scenestore.reasoning.captions.captioner import Caption
 from scenestore.store.premises import Step
 from scenestore.web.api.shapes import Page, Photo, PhotoId, file_of
+from scenestore.web.lanes import Lane
 
 THUMBNAIL_SECONDS = 86_400
 MOST_CAPTIONS = 100
@@ -63,6 +64,9 @@ class Edge(BaseModel):
 
 
 def add_routes(app: OpenAPI, store: SceneStore) -> None:
+    # Nobody waits for these, so they take no more than one thread's share from the searches.
+    alt_texts = Lane("lists of captions", 1)
+
     @app.get("/api/images", responses={200: Photos})
     def images(query: Page) -> dict[str, Any]:
         """List the stored photos."""
@@ -99,4 +103,5 @@ def add_routes(app: OpenAPI, store: SceneStore) -> None:
     @app.get("/api/captions", responses={200: Captions})
     def captions(query: Several) -> dict[str, Any]:
         """Short captions by id, as alt text."""
-        return {"captions": store.alt_texts(query.image)}
+        with alt_texts.turn():
+            return {"captions": store.alt_texts(query.image)}

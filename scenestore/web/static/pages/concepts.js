@@ -51,7 +51,7 @@ async function showConcept() {
   $("#linked a").href = link("/", { q: concept.name });
   $("#linked > p").hidden = concept.photos.length > 0;
   addCards($("#linked ul"), concept.photos.map((photo) => card(photo)));
-  $("#facts > p").textContent = total ? `${count(total, "fact")}, each with its source and how plausible it is.` : "The store has no facts about it.";
+  $("#facts > p").textContent = total ? `${count(total, "fact")}, with source and plausibility.` : "The store has no facts about it.";
   fill($("#facts div"), concept.facts.map((facts) => group(concept, facts)));
 }
 

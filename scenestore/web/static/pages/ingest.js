@@ -76,7 +76,7 @@ function showRuns(runs) {
   const list = $("#runs ul");
   runs.forEach((run, place) => {
     const old = lines.get(run.id);
-    const line = runLine(run, old ? Boolean($("[open]", old)) : place === 0);
+    const line = runLine(run, (old && $("details", old)?.open) ?? place === 0);
     if (old?.textContent === line.textContent) return;
     if (old) old.replaceWith(line);
     else list.insertBefore(line, list.children[place] ?? null);

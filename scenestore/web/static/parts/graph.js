@@ -8,6 +8,7 @@ const LONGEST_LABEL = 24;
 const LEAST_HEIGHT = 260;
 // The drawing's area, for each unit of area of its nodes and labels.
 const ROOM = 6;
+const MARGIN = 26;
 const ARROW = 6;
 const DRAG_PIXELS = 4;
 const ruler = document.createElement("canvas").getContext("2d");
@@ -52,8 +53,11 @@ export function drawGraph(place, graph, onChoose = () => {}) {
   const labels = graph.edges.map((edge) => ({ ...body(edge, "11.5px", 8, 16), from: nodes.get(edge.start), to: nodes.get(edge.end) }));
   const bodies = [...nodes.values(), ...labels];
   const width = place.clientWidth;
-  const height = Math.max(LEAST_HEIGHT, (ROOM * bodies.reduce((sum, one) => sum + one.width * one.height, 0)) / width);
-  arrange([...nodes.values()], labels, width, height);
+  const room = Math.max(LEAST_HEIGHT, (ROOM * bodies.reduce((sum, one) => sum + one.width * one.height, 0)) / width);
+  arrange([...nodes.values()], labels, width, room);
+  const top = Math.min(...bodies.map((one) => one.y)) - MARGIN;
+  const height = Math.max(...bodies.map((one) => one.y)) + MARGIN - top;
+  for (const one of bodies) one.y -= top;
 
   for (const node of nodes.values()) node.element = shape("node", node, node.name);
   for (const label of labels) {
