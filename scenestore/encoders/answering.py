@@ -130,7 +130,7 @@ class Opinion:
         answers: dict[str, float] = {}
         beam: dict[Beginning, float] = {(): 1.0}
         while beam:
-            after, longer = self._after(beam), {}
+            after, longer = self._after(beam), dict[Beginning, float]()
             for tokens, chance in beam.items():
                 chances = chance * after[tokens]
                 if tokens:

@@ -64,7 +64,7 @@ def lessons(
 
 def with_captions(scene: Scene, captions: Sequence[str], vocabulary: Vocabulary, chance: random.Random) -> Scene:
     """The scene with the things, attributes and places of the captions that perception has words for."""
-    things, places, attributes = Counter[str](), Counter[str](), defaultdict(set)
+    things, places, attributes = Counter[str](), Counter[str](), defaultdict[str, set[str]](set)
     for words in map(split_words, captions):
         phrases = [*enumerate(words), *enumerate(map(" ".join, pairwise(words)))]
         for start, phrase in phrases:
@@ -78,9 +78,9 @@ def with_captions(scene: Scene, captions: Sequence[str], vocabulary: Vocabulary,
         [name for name, times in said.items() if chance.random() > (1 - FOUND) ** times] for said in (things, places)
     )
     objects = [*scene.objects, *(SceneObject(name=name, box=None) for name in names if name not in labelled)]
-    for place, thing in enumerate(objects):
+    for row, thing in enumerate(objects):
         if values := sorted(attributes[thing.name] - {""}):
-            objects[place] = thing.model_copy(update={"attributes": tuple(Label(name=value) for value in values)})
+            objects[row] = thing.model_copy(update={"attributes": tuple(Label(name=value) for value in values)})
     return scene.model_copy(update={"objects": tuple(objects), "depicts": tuple(Label(name=name) for name in depicted)})
 
 

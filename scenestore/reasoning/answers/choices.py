@@ -42,7 +42,7 @@ def image_cues(
     photo: Photo, choices: Sequence[str], opinion: Opinion | None, photo_text: PhotoTextEncoder
 ) -> dict[str, Floats]:
     """Each choice's cosine with the photo's vector, and the logarithm of BLIP's chance of it, where there are such."""
-    cues = {}
+    cues: dict[str, Floats] = {}
     if photo.features:
         cues["look"] = photo_text([photo_prompt(" ".join(find_words(one))) for one in choices]) @ photo.features.photo
     if opinion:
