@@ -9,6 +9,7 @@ import numpy as np
 
 from scenestore.errors import InputError
 from scenestore.reasoning import likeness
+from scenestore.reasoning.answers.question import counted_photos
 from scenestore.reasoning.catalogue import Catalogue
 from scenestore.reasoning.chips import chips
 from scenestore.reasoning.evidence import Claim, Match, Results
@@ -78,9 +79,8 @@ class Searcher:
     def search(self, text: str, page: Page, image: str | None) -> Results:
         archive = self.index().only(image) if image else self.index()
         judged = verdicts(self._graph, text)
-        filters, text = self._catalogue.split(text)
-        if filters:
-            archive = archive.where(filters.select(archive.photos.ids))
+        filters, text = self._catalogue.split(counted_photos(text) or text)
+        archive = _passing(archive, filters)
         language, tools = self._language(), self._tools(archive)
         query, situations = settle(self._parser(language)(text), self._walker(language), tools.matcher)
         tools.matcher.by_look = graph_leads(query, tools.matcher)
@@ -152,8 +152,7 @@ class Searcher:
     def matcher(self, text: str) -> tuple[Archive, Matcher, str]:
         """The photos that a text's filters leave, what finds things in them, and the text without its filters."""
         filters, text = self._catalogue.split(text)
-        archive = self.index()
-        archive = archive.where(filters.select(archive.photos.ids)) if filters else archive
+        archive = _passing(self.index(), filters)
         return archive, self._tools(archive).matcher, text
 
     def _tools(self, archive: Archive) -> _Tools:
@@ -166,6 +165,10 @@ class Searcher:
         results = Results(matches(self._graph, archive.photos, ranking, *page))
         results.reading, results.cypher, results.total = reading, cypher, int((ranking.scores >= page.min_score).sum())
         return results
+
+
+def _passing(archive: Archive, filters: Filters) -> Archive:
+    return archive.where(filters.select(archive.photos.ids)) if filters else archive
 
 
 def _is_bag_of_words(query: Query, matcher: Matcher) -> bool:

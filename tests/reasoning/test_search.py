@@ -119,3 +119,20 @@ def test_bad_searches_name_the_cause(store):
         store.search(" ? ")
     with pytest.raises(NotFoundError):
         store.search("dog", image="0" * 32)
+
+
+def test_results_come_in_pages_with_their_total(store):
+    whole = store.search("animals")
+    pages = [store.search("animals", limit=2, offset=offset) for offset in (0, 2, 4)]
+    assert [match for page in pages for match in page] == whole
+    assert [page.total for page in pages] == [3, 3, 3]
+
+
+def test_each_chip_gives_the_search_without_it(store):
+    chips = dict(store.search("a brown horse and no dog, not in 2019").chips)
+    assert chips == {
+        "a horse": "no dog not in 2019",
+        "brown": "a horse and no dog not in 2019",
+        "no dog": "a brown horse not in 2019",
+        "not taken in 2019": "a brown horse and no dog",
+    }

@@ -9,7 +9,7 @@ import numpy as np
 
 from scenestore.reasoning.answers.answer import CANNOT_TELL, Answer
 from scenestore.reasoning.answers.guess import Guess
-from scenestore.reasoning.answers.question import Kind, Question, terms
+from scenestore.reasoning.answers.question import Kind, Question, counted_photos, terms
 from scenestore.reasoning.answers.reader import Reader, question_words
 from scenestore.reasoning.evidence import Claim, Results
 from scenestore.reasoning.language import Language
@@ -37,38 +37,39 @@ class ArchiveAnswers:
         self._links = Links(language.vocabulary, language.ontology)
 
     def __call__(self, text: str) -> Answer:
-        photos = "|".join(terms()["photos"])
-        if lead := re.match(rf"(?i)\W*((in )?how many|number of|count)( of)?( the| my| these)? ({photos})s?\b", text):
-            return self._count_photos(text[lead.end() :])
-        archive, matcher, rest = self._searcher.matcher(text)
+        if (condition := counted_photos(text)) is not None:
+            return self._count_photos(condition)
+        # A tally gives the commonest first, whether or not that is asked for.
+        archive, matcher, rest = self._searcher.matcher(
+            re.sub(rf"(?i)\b({'|'.join(terms()['commonest'])})\b", "", text)
+        )
         question = self._read(rest)
         if question.chance >= LIKELY and question.kind in (Kind.COUNT, Kind.QUERY, Kind.LIST):
             wanted = self._wanted(question.things[0])
             matcher.by_look = True
             if answer := self._tally(question, wanted, matcher, archive):
                 return answer
-        return self._any(text, is_yes_or_no=bool(set(question_words(text)[:1]) & set(terms()["auxiliaries"])))
+        return self._any(text)
 
     def _count_photos(self, condition: str) -> Answer:
-        condition = re.sub(rf"(?i)^\s*({'|'.join(terms()['showing'])})\b|\?\s*$", "", condition).strip()
-        if not set(question_words(condition)) - set(terms()["nothing_more"]):
+        if not condition:
             count = len(self._searcher.index().photos.ids)
             return Answer.of(Guess(str(count), 1, Claim(f"the store has {_photos(count)}")), sure=True, by_graph=True)
         results = self._searcher.search(condition, SHOWN, None)
         chance = float(np.mean([match.score for match in results])) if results else LIKELY
-        return _with_photos(Guess(str(results.total), chance, _matched(results)), results, sure=True)
+        return _with_photos(Guess(str(results.total), chance, _matched(results)), results)
 
-    def _any(self, text: str, is_yes_or_no: bool) -> Answer:
+    def _any(self, text: str) -> Answer:
         """What is no count and no tally is searched for."""
         results = self._searcher.search(text, SHOWN, None)
+        first, second, *_ = [*question_words(text), "", ""]
+        is_yes_or_no = first in terms()["auxiliaries"]
+        if first in terms()["asking"] and lemmas(second) not in terms()["photos"]:
+            claim = Claim("the archive can be asked how many, what most often, whether any and which photos")
+            return Answer.of(Guess(CANNOT_TELL, 0, claim), sure=False, by_graph=False, photos=results)
         if results:
             said = "yes" if is_yes_or_no else _photos(results.total)
-            is_answer = is_yes_or_no or not text.lower().lstrip().startswith(tuple(terms()["beyond"]))
-            return _with_photos(
-                Guess(said if is_answer else CANNOT_TELL, results[0].score * is_answer, _matched(results)),
-                results,
-                is_answer,
-            )
+            return _with_photos(Guess(said, results[0].score, _matched(results)), results)
         if results.cannot_tell:
             claim = Claim(
                 f"no photo is sure to match, but in {len(results.cannot_tell)} it is too small or hidden to tell"
@@ -76,7 +77,7 @@ class ArchiveAnswers:
             return Answer.of(Guess("no", LIKELY, claim), sure=False, by_graph=True, photos=results.cannot_tell)
         nearest = self._searcher.search(text, Page(1, 0, fold=False), None)
         guess = Guess("no" if is_yes_or_no else "none", 1 - (nearest[0].score if nearest else 0), _matched(results))
-        return _with_photos(guess, results, sure=is_yes_or_no)
+        return _with_photos(guess, results)
 
     def _wanted(self, thing: Wanted) -> Wanted:
         """The thing in the graph's own spellings."""
@@ -103,7 +104,7 @@ class ArchiveAnswers:
             & (~np.isnan(things.boxes[:, 0]) | (things.rows == UNNAMED) | archive.columns.is_given[things.photos])
         )
         if question.kind == Kind.COUNT:
-            text = f"{len(things):,} of {wanted} in {_photos(len(set(things.photos.tolist())))}"
+            text = f"“{wanted}” was found {len(things):,} times, in {_photos(len(set(things.photos.tolist())))}"
             return self._counted(str(len(things)), text, things, archive)
         groups = defaultdict(list)
         for place, value in self._values(question.aspect, things, archive):
@@ -136,12 +137,10 @@ class ArchiveAnswers:
     def _counted(self, said: str, text: str, things: Things, archive: Archive) -> Answer:
         scores = np.zeros(len(archive.photos.ids), np.float32)
         np.maximum.at(scores, things.photos, things.chances)
-        ranking = Ranking(
-            scores, lambda photo: [things.tell(place) for place in np.flatnonzero(things.photos == photo)]
-        )
+        ranking = Ranking(scores, lambda photo: list(map(things.tell, np.flatnonzero(things.photos == photo).tolist())))
         photos = Results(matches(self._graph, archive.photos, ranking, *SHOWN))
         chance = float(things.chances.mean()) if len(things) else LIKELY
-        return _with_photos(Guess(said, chance, Claim(text)), photos, sure=True)
+        return _with_photos(Guess(said, chance, Claim(text)), photos)
 
 
 def _photos(count: int) -> str:
@@ -154,7 +153,7 @@ def _matched(results: Results) -> Claim:
     return Claim(f"“{results.reading}” matches {_photos(results.total)}; in the best: {results[0].evidence.text[:-1]}")
 
 
-def _with_photos(guess: Guess, photos: Results, sure: bool) -> Answer:
+def _with_photos(guess: Guess, photos: Results) -> Answer:
     """The objects and facts of the best photo stand for all."""
     best = Claim("", tuple(photos[0].objects), tuple(photos[0].evidence.facts)) if photos else Claim()
-    return Answer.of(guess._replace(claim=guess.claim & best), sure, by_graph=True, photos=photos)
+    return Answer.of(guess._replace(claim=guess.claim & best), sure=True, by_graph=True, photos=photos)

@@ -1,5 +1,6 @@
 """Runs a question on one photo's graph."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -122,7 +123,7 @@ class Operations:
         )
         chances = np.where(chances < 0.1, 0, chances) if self._view.is_detected else (chances >= LIKELY).astype(float)
         order, likely, guesses = np.argsort(-chances, kind="stable").tolist(), int((chances >= LIKELY).sum()), []
-        for count in range(max(likely - 1, 0), min(likely + 1, np.count_nonzero(chances)) + 1):
+        for count in range(max(likely - 1, 0), min(likely + 1, int(np.count_nonzero(chances))) + 1):
             chance = float(how_many(np.zeros(len(chances), np.intp), chances, 1, count, count)[0])
             claim = _listed(map(picked.tell, order[:count]))
             guesses.append(Guess(str(count), chance, Claim(f"{count} found:") & claim if count else _none(thing)))
@@ -149,7 +150,7 @@ class Operations:
                 picked._replace(chances=picked.chances * (table.max(axis=1, initial=0) ** 0.5) * self._fitting(thing))
             )
             spare = MISSED if self._view.is_detected else UNLABELLED
-            anchors = np.prod([self._pick(link).best for link in thing.links if not link.negated])
+            anchors = math.prod(self._pick(link).best for link in thing.links if not link.negated)
             best = float(picked.chances[shares.argmax()]) / max(anchors, 1e-9)
             shares *= best / (best + spare)
         elif not self._view.is_detected:

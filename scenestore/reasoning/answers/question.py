@@ -1,5 +1,6 @@
 """What a question asks, and about which things."""
 
+import re
 import tomllib
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -7,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from scenestore.reasoning.query import Wanted
-from scenestore.vocabulary import DATA, read_text
+from scenestore.vocabulary import DATA, read_text, split_words
 
 
 @cache
@@ -86,3 +87,13 @@ class Question:
     @property
     def is_choice(self) -> bool:
         return self.kind in (Kind.CHOOSE, Kind.CHOOSE_LINK, Kind.COMPARE)
+
+
+def counted_photos(text: str) -> str | None:
+    """From "how many photos show a dog?", the search "a dog". It is empty for all photos, and None for other texts."""
+    photos, showing = "|".join(terms()["photos"]), "|".join(terms()["showing"])
+    lead = rf"(?is)\W*(?:(?:in )?how many|number of|count)(?: of)?(?: the| my| these)? (?:{photos})s?\b\s*(?:(?:{showing})\b)?"
+    if not (found := re.match(lead, text)):
+        return None
+    rest = text[found.end() :].strip().removesuffix("?")
+    return rest if set(split_words(rest)) - set(terms()["nothing_more"]) else ""

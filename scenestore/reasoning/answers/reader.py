@@ -49,7 +49,7 @@ class Reader:
         logits = self._tagger(vectors, self._mark(words))
         each, votes, aspects = np.split(logits, [len(Part), len(Part) + len(Kind)], axis=1)
         parts, kinds = [Part(best) for best in each.argmax(axis=1)], softmax(votes.mean(axis=0))
-        kind = Kind.OTHER if kinds[Kind.OTHER] > SURELY_OTHER else Kind(kinds[1:].argmax() + 1)
+        kind = Kind.OTHER if kinds[Kind.OTHER] > SURELY_OTHER else Kind(int(kinds[1:].argmax()) + 1)
         question = self.assemble(text, words, parts, kind)
         question.aspect = list(self.aspects)[aspects.mean(axis=0).argmax()]
         question.chance *= float(kinds[kind] * softmax(each).max(axis=1).min() ** 0.5)

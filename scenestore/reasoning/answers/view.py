@@ -154,7 +154,7 @@ class View:
     def _by_boxes(self, said: str) -> Floats:
         predicate, boxed = self.names.predicate(said), np.outer(self._has_box, self._has_box)
         if (first := said.split()[0]) in terms()["extremes"] and said.endswith(" than"):
-            return (self.measure(first)[:, None] > self.measure(first)) * boxed.astype(np.float32)
+            return ((self.measure(first)[:, None] > self.measure(first)) & boxed).astype(np.float32)
         inside = insides(self.boxes, self.boxes)
         touching = np.sqrt(np.maximum(inside, inside.T))
         if position := grammar()["positions"].get("below" if predicate == "under" else predicate):

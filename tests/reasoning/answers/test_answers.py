@@ -89,6 +89,9 @@ ABOUT_ARCHIVE = {
     "What colour are the bicycles?": "blue",
     "Is anyone holding an umbrella?": "yes",
     "Is there a giraffe?": "no",
+    "What is the most common animal?": "horse, dog",
+    "Which photos have a dog?": "1 photo",
+    "Why is the horse brown?": "cannot tell",
 }
 
 
