@@ -92,8 +92,8 @@ class Question:
 def counted_photos(text: str) -> str | None:
     """From "how many photos show a dog?", the search "a dog". It is empty for all photos, and None for other texts."""
     photos, showing = "|".join(terms()["photos"]), "|".join(terms()["showing"])
-    lead = rf"(?is)\W*(?:(?:in )?how many|number of|count)(?: of)?(?: the| my| these)? (?:{photos})s?\b\s*(?:(?:{showing})\b)?"
-    if not (found := re.match(lead, text)):
+    asking = r"(?:(?:in )?how many|number of|count)(?: of)?(?: the| my| these)?"
+    if not (found := re.match(rf"(?is)\W*{asking} (?:{photos})s?\b\s*(?:(?:{showing})\b)?", text)):
         return None
     rest = text[found.end() :].strip().removesuffix("?")
     return rest if set(split_words(rest)) - set(terms()["nothing_more"]) else ""
