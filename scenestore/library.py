@@ -378,10 +378,7 @@ class SceneStore:
     def uploads(self) -> Uploads:
         """Photos to keep in the store's own folder. Workers may not see that, so this process ingests them."""
         here = self.settings.model_copy(update={"broker": None})
-        return Uploads(
-            self.settings,
-            lambda folder, progress, include: self._ingest(folder, Selection(tuple(include)), here, progress),
-        )
+        return Uploads(self.settings, lambda folder, progress: self._ingest(folder, Selection(), here, progress))
 
     def status(self) -> dict[str, Any]:
         language, settings = self.language, self.settings

@@ -86,6 +86,11 @@ def _id_of_name(name: str) -> str:
     return hashlib.sha256(f"imported {name}".encode()).hexdigest()[:32]
 
 
+def _plain(name: str) -> str:
+    """A name of underscores alone would be left empty."""
+    return plain(name) or name
+
+
 def _respelled(scene: Scene, language: Language) -> Scene:
     """The scene in the store's own spellings. Words that the store does not know are kept."""
     names = {thing.name for thing in scene.objects}
@@ -96,9 +101,9 @@ def _respelled(scene: Scene, language: Language) -> Scene:
     objects = tuple(
         thing.model_copy(
             update={
-                "name": words[thing.name] or plain(thing.name),
+                "name": words[thing.name] or _plain(thing.name),
                 "attributes": tuple(
-                    label.model_copy(update={"name": attribute_spellings().get(plain(label.name), plain(label.name))})
+                    label.model_copy(update={"name": attribute_spellings().get(_plain(label.name), _plain(label.name))})
                     for label in thing.attributes
                 ),
             }
@@ -107,6 +112,6 @@ def _respelled(scene: Scene, language: Language) -> Scene:
     )
     relations: dict[tuple[int, str, int], Relation] = {}
     for relation in sorted(scene.relations, key=lambda relation: -relation.score):
-        predicate = language.ontology.spelling(relation.predicate) or plain(relation.predicate)
+        predicate = language.ontology.spelling(relation.predicate) or _plain(relation.predicate)
         relations.setdefault((relation.subject, predicate, relation.object), relation._replace(predicate=predicate))
     return scene.model_copy(update={"objects": objects, "relations": tuple(relations.values())})

@@ -33,7 +33,7 @@ def safe_name(name: str) -> str:
 class Uploads:
     """``ingest`` stores a folder's photos in this process. Those that arrive between two ingests share a folder."""
 
-    def __init__(self, settings: Settings, ingest: Callable[[Path, Progress, list[str]], IngestReport]) -> None:
+    def __init__(self, settings: Settings, ingest: Callable[[Path, Progress], IngestReport]) -> None:
         self._settings, self._ingest = settings, ingest
         self.folder = settings.home / "uploads"
         # An empty file for each folder that waits, so that it outlives a restart and no other is ingested again.
@@ -63,7 +63,7 @@ class Uploads:
             self._batch, marks, reports = None, sorted(self._marks.glob("*")), []
         for mark in marks:
             if (self.folder / mark.name).is_dir():
-                reports.append(self._ingest(self.folder / mark.name, progress, []))
+                reports.append(self._ingest(self.folder / mark.name, progress))
             mark.unlink(missing_ok=True)
         return reports
 
