@@ -21,7 +21,7 @@ from scenestore.ingest.streams import batches
 from scenestore.ingest.uploads import safe_name
 from scenestore.paths import from_text, to_text
 from scenestore.reasoning.evidence import Match, Results
-from scenestore.scene import LIKELY, Scene
+from scenestore.scene import LIKELY, Label, Scene, SceneObject
 from scenestore.settings import Settings
 from scenestore.store import files, reading
 from scenestore.store.connection import Graph
@@ -108,7 +108,8 @@ class Exports:
             # An imported scene's path is whatever its file said, so only its last part is trusted.
             relative = stored[match.path]["relative"] if match.path in stored else safe_name(match.path)
             name = "/".join(part for part in PurePosixPath(relative).parts if part not in ("/", "..")) + ".xmp"
-            labels = [one.name for one in (*scene.objects, *scene.depicts) if one.score >= LIKELY]
+            shown: list[SceneObject | Label] = [*scene.objects, *scene.depicts]
+            labels = [one.name for one in shown if one.score >= LIKELY]
             keywords = dict.fromkeys([*scene.keywords, *labels])
             text = _render("sidecar.xmp", match=match, scene=scene, keywords=keywords)
             # Two archives may each have a file of one name.
