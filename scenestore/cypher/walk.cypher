@@ -49,9 +49,9 @@ ORDER BY weight DESC, key
 RETURN id, relation, collect([name, weight, key])[..$beam] AS facts;
 
 // name: backward
-// The types are named, or the engine would visit every object of the archive that is an instance of the concept.
+// The types of fact are put in, or the engine would visit every object of the archive that is an instance of the concept.
 UNWIND $concepts AS id
-MATCH (:Concept {id: id})<-[fact:IS_A|USED_FOR|CAPABLE_OF|HAS_A|HAS_PROPERTY|MADE_OF|AT_LOCATION|PART_OF|RELATED_TO|DESIRES|CREATED_BY]-(far:Concept)
+MATCH (:Concept {id: id})<-[fact:RELATION]-(far:Concept)
 WHERE fact.weight > 0
 WITH id, type(fact) AS relation, far.name AS name, fact.weight AS weight, fact.key AS key
 ORDER BY weight DESC, key

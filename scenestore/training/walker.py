@@ -25,6 +25,7 @@ from scenestore.store.connection import Graph
 from scenestore.training.checkpoints import check_run
 from scenestore.training.datasets import read_scenes
 from scenestore.training.walker_examples import Line, lessons, read_questions
+from scenestore.training.walker_generated import Generator
 from scenestore.training.walker_lessons import Lesson, Teacher
 from scenestore.training.walker_network import Run, WalkerNetwork
 from scenestore.training.walker_policy import Walked, train_critic, train_policy, train_reader, walk, word_vectors
@@ -56,6 +57,10 @@ class Sources(NamedTuple):
         return Teacher(Neighbours(self.graph, self.language, inf), Stage(scenes, self.language), seed)
 
 
+def _lessons(teacher: Teacher, lines: list[Line]) -> list[Lesson]:
+    return [*teacher.lessons(lines), *Generator(teacher)()]
+
+
 def train_walker(
     sources: Sources, output: Path, epochs: int, reward_epochs: int, seed: int, report: Callable[[str], None]
 ) -> None:
@@ -69,7 +74,7 @@ def train_walker(
     run = Run(network, output, settings, report)
     searches = train_ranker(network, lines, embed, run, epochs)
 
-    taught = [lesson for lesson in teacher.lessons(lines) if not lesson.held_back]
+    taught = [lesson for lesson in _lessons(teacher, lines) if not lesson.held_back]
     report(f"Reading {len(taught):,} questions")
     vectors = word_vectors(taught, WordEncoder(sources.settings))
     train_reader(network, taught, vectors, run, round(READER_SHARE * epochs) or 1)
@@ -86,7 +91,7 @@ def evaluate_walker(sources: Sources, network: Path) -> dict[str, dict[str, Any]
     """Figures in percent for each sort of held-back question."""
     lines, teacher, (weights, _) = sources.lines(), sources.teacher(0), load_walker(network)
     figures = evaluate_ranker(lines, network, LabelEncoder(sources.settings))
-    held = [lesson for lesson in teacher.lessons(lines) if lesson.held_back]
+    held = [lesson for lesson in _lessons(teacher, lines) if lesson.held_back]
     scenes = [lesson.scene for lesson in held if lesson.scene]
     found: dict[str, list[dict[str, dict[str, float]]]] = defaultdict(list)
     for place, (lesson, vectors) in enumerate(

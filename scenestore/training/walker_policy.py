@@ -24,6 +24,8 @@ Encode = Callable[[Sequence[Sequence[str]]], Iterator[tuple[int, Floats]]]
 BATCH = 64
 # These were chosen by the held-back questions.
 READER_DROPOUT, READER_RATE, REWARD_RATE = 0.25, 2e-3, 1e-3
+# A file's questions without a fact count this much, since some of them do need knowledge.
+VISIBLE = 0.4
 # The reward for giving up, what the supporting fact adds to a right answer's, and the bonus for keeping walks open.
 GIVING_UP, SUPPORTED, ENTROPY = 0.1, 0.3, 0.02
 # The critic learns from this many answers of each question.
@@ -49,6 +51,8 @@ def train_reader(network: WalkerNetwork, lessons: list[Lesson], vectors: list[Fl
     for place, lesson in enumerate(lessons):
         by_length[len(lesson.words)].append(place)
 
+    weights = torch.tensor([VISIBLE if kind == "visible" else 1.0 for kind in KINDS])
+
     def batches() -> list[torch.Tensor]:
         found = [
             part for own in by_length.values() for part in torch.tensor(own)[torch.randperm(len(own))].split(BATCH)
@@ -62,7 +66,7 @@ def train_reader(network: WalkerNetwork, lessons: list[Lesson], vectors: list[Fl
         kinds, steps, far, roles = read(network.weights, words, torch)
         is_far = [UNKNOWN if one.is_far is None else int(one.is_far) for one in own]
         return (
-            _missed(kinds, [KINDS.index(one.kind) for one in own])
+            _missed(kinds, [KINDS.index(one.kind) for one in own], weights)
             + _missed(steps, [one.step for one in own]) / 2
             + _missed(torch.stack([torch.zeros_like(far), far], -1), is_far) / 2
             + _missed(roles.flatten(0, 1), [role for one in own for role in one.roles or [UNKNOWN] * len(one.words)])
@@ -72,8 +76,8 @@ def train_reader(network: WalkerNetwork, lessons: list[Lesson], vectors: list[Fl
     run.fit("reader", epochs, batches, loss, READER_RATE)
 
 
-def _missed(logits: torch.Tensor, right: list[int]) -> torch.Tensor:
-    return functional.cross_entropy(logits, torch.tensor(right), ignore_index=UNKNOWN, reduction="sum")
+def _missed(logits: torch.Tensor, right: list[int], weights: torch.Tensor | None = None) -> torch.Tensor:
+    return functional.cross_entropy(logits, torch.tensor(right), weights, ignore_index=UNKNOWN, reduction="sum")
 
 
 def walk(

@@ -52,6 +52,12 @@ class Stage:
             return chance.choices(self._parts, self._weights.tolist())[0][1]
         return chance.choice([*self._language.vocabulary.phrases(), *shipped("depictions").phrases()])
 
+    def decoy(self, thing: str, chance: random.Random) -> str:
+        """Another thing of its class, if it has one. "Which animal can fly?" is also asked of photos of dogs."""
+        vocabulary = self._language.vocabulary
+        others = [name for parent in vocabulary.ancestors(thing)[:2] for name in vocabulary.kinds(parent)[1:]]
+        return chance.choice([name for name in others if name != thing] or [self.any_thing(chance)])
+
     def showing(self, thing: str, chance: random.Random, surely: bool = False) -> Scene:
         """Unless ``surely``, the thing may be faint or missing, as a detector leaves it."""
         is_place = thing in shipped("depictions").words and thing not in self._language.vocabulary.words

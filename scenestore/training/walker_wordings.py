@@ -16,11 +16,13 @@ from scenestore.scene import LIKELY
 from scenestore.vocabulary import DATA, read_text, split_words
 
 _CHOICE, _SLOT = re.compile(r"\(([^()]*)\)"), re.compile(r"\{(\w+)\}")
+_BEFORE_VOWEL = re.compile(r"\ba(?= \W?[aeio])")
 # A word's role is marked by the brackets around it.
 _PART = re.compile(r"<([^>]*)>|«([^»]*)»|\[([^\]]*)\]|([^<«\[]+)")
 _ROLES = (SUBJECT, OTHER, TOPIC, NONE)
 # How far from the middle a box must lie to be called left or right.
 ASIDE = 0.3
+PLAINLY = 0.5
 
 
 @cache
@@ -35,6 +37,7 @@ def fill(template: str, slots: Mapping[str, str], chance: random.Random) -> tupl
         before = text
         text = _CHOICE.sub(lambda found: chance.choice(found[1].split("|")), text)
         text = _SLOT.sub(lambda found: slots.get(found[1]) or chance.choice(templates()["fillers"][found[1]]), text)
+    text = _BEFORE_VOWEL.sub("an", text)
     pairs = [
         (word, _ROLES[(found.lastindex or 0) - 1]) for found in _PART.finditer(text) for word in split_words(found[0])
     ]
@@ -53,12 +56,15 @@ def topic_slots(forms: list[str]) -> dict[str, str]:
 def referring(sight: Sight, kinds: list[str], is_main: bool, chance: random.Random) -> str:
     """One of the ways to point to a sight, as a template. ``kinds`` are those that fit no surer sight."""
     ways = [
-        f"(the|the|this|that|a) <{sight.name}> {{here}}",
-        *(f"(the|this|these) <{kind}> {{here}}" for kind in kinds),
+        f"(the|the|the|this|that|a) <{sight.name}> (||{{here}})",
+        *(f"(the|this) <{kind}> (|{{here}})" for kind in kinds),
     ]
     noun = f"<({'|'.join(['thing', 'object', 'item', *kinds])})>"
+    # Most questions just name the thing.
+    if chance.random() < PLAINLY:
+        return chance.choice(ways[:3])
     if is_main:
-        ways += ["(this|it|that|they)", f"(this|the) {noun} {{here}}"]
+        ways += ["(this|it|that)", f"(this|the) {noun} {{here}}"]
     if sight.found:
         ways += [f"the <{fact.object}> {noun}" for fact in sight.attributes[:1]]
         if abs(offset := sight.box[0] + sight.box[2] - 1) > ASIDE:

@@ -14,7 +14,7 @@ from scenestore.reasoning.looks import Texts
 from scenestore.reasoning.networks.walker import SHIPPED, load_walker
 from scenestore.reasoning.offence import OFFENSIVE
 from scenestore.reasoning.walks.asking import MOST_WORDS, Asking, understand
-from scenestore.reasoning.walks.checks import Checks
+from scenestore.reasoning.walks.checks import Checks, as_guesses
 from scenestore.reasoning.walks.listings import Listings
 from scenestore.reasoning.walks.neighbours import Neighbours
 from scenestore.reasoning.walks.routes import Routes
@@ -27,7 +27,7 @@ from scenestore.vocabulary import split_words
 
 MOST_GUESSES = 5
 # A kind of question is tried from this chance. The reader is surer of itself than it should be, so this is low.
-TRIED = 0.1
+TRIED = 0.2
 
 
 class _Knowledge(NamedTuple):
@@ -69,15 +69,22 @@ class Knowing:
             sights += knowledge.glimpses(photo.scene, photo.features)
         routes, vectors = Routes(asking, sights, knowledge.neighbours, language.vocabulary), language.concepts.vectors
         checks, listings = Checks(routes, vectors), Listings(routes, vectors)
-        ways: dict[str, Callable[[], list[Guess]]] = {
-            "walk": lambda: Trails(routes, vectors).guesses(self._weights, MOST_GUESSES),
+        verdicts = {
             "is": checks.one, "any": checks.some, "all": checks.every, "related": checks.related, "same": checks.same,
-            "kin": checks.kin, "common": listings.common, "class": listings.kind, "relatives": listings.relatives,
-            "ingredients": listings.ingredients, "equipment": listings.equipment, "when": listings.when,
-            "where": listings.where,
+            "kin": checks.kin,
+        }  # fmt: skip
+        lists = {
+            "common": listings.common, "class": listings.kind, "relatives": listings.relatives, "when": listings.when,
+            "where": listings.where, "ingredients": listings.ingredients, "equipment": listings.equipment,
         }  # fmt: skip
         for kind in kinds:
-            yield from (guess._replace(chance=guess.chance * asking.kinds[kind] ** 0.5) for guess in ways[kind]())
+            if kind == "walk":
+                found = Trails(routes, vectors).guesses(self._weights, MOST_GUESSES)
+            else:
+                found = as_guesses(verdicts[kind](), routes) if kind in verdicts else lists[kind]()
+            # A walk always ends somewhere, where the other kinds seldom find a fact for a question that is misread.
+            doubt = 1 if kind == "walk" else 0.5
+            yield from (guess._replace(chance=guess.chance * asking.kinds[kind] ** doubt) for guess in found)
 
     def _knowledge(self) -> _Knowledge:
         language, store = self._language(), state(self._graph)

@@ -15,14 +15,16 @@ from scenestore.reasoning.language import Language
 from scenestore.reasoning.networks.trails import RELATIONS, step_number
 from scenestore.reasoning.offence import DELICATE, OFFENSIVE, Offence
 from scenestore.reasoning.reach import WALK, Edge
-from scenestore.reasoning.walks.words import content
+from scenestore.reasoning.walks.words import content, denies, everyday
 from scenestore.reasoning.word_table import find_words
 from scenestore.store.connection import Graph
+from scenestore.store.facts import with_types
+from scenestore.store.sources import fact_types
 from scenestore.vocabulary import concept_id, lemmas
 
 # The most facts of one relation and direction at a concept. ConceptNet has 1,100 abilities of a person.
 BEAM = 1200
-# About 150 MB, and the facts of some forty photos' things in ConceptNet.
+# At about 500 bytes each.
 FACTS_KEPT = 300_000
 # Keeps a reply of hubs below the local engine's limit of 16 MB.
 WORDS_A_READ = 4
@@ -40,6 +42,14 @@ class Link(NamedTuple):
     weight: float
     key: str
 
+    @property
+    def step(self) -> int:
+        return step_number(self.relation, self.backwards)
+
+    @property
+    def denies(self) -> bool:
+        return self.relation.startswith("NOT_") or denies(self.far.split())
+
     def fact(self) -> Fact:
         head, tail = (self.far, self.near) if self.backwards else (self.near, self.far)
         return Edge(head, self.relation, tail, self.weight, self.key).fact()
@@ -51,12 +61,13 @@ class Around:
     def __init__(self, links: list[Link], vectors: Floats) -> None:
         self.links = links
         self.trusted = [link for link in links if link.weight == 1]
-        self.steps = np.array([step_number(link.relation, link.backwards) for link in links], np.intp)
+        self.steps = np.array([link.step for link in links], np.intp)
         # The rows of each relation that the reader has no step for.
         self.unusual: dict[str, list[int]] = defaultdict(list)
         for row, link in enumerate(links):
             if link.relation not in RELATIONS:
                 self.unusual[link.relation].append(row)
+        self.denials = np.array([link.denies for link in links], bool)
         self.weights = np.array([link.weight for link in links], np.float32)
         self._vectors: NDArray[np.int8] = (vectors * BYTE).round().astype(np.int8)
         # How near each far end is to the others of its step: "cooking" is more typical of a kitchen than "hiding".
@@ -74,6 +85,9 @@ class Neighbours:
     def __init__(self, graph: Graph, language: Language, most_kept: float = FACTS_KEPT) -> None:
         self._graph, self.language, self._most = graph, language, most_kept
         self._offence = Offence(language.vocabulary)
+        # An object is an instance of its concept too, and an archive has millions.
+        types = [name for name in fact_types(graph) if name not in (*IGNORED, "INSTANCE_OF")]
+        self._statements = {False: WALK["onward"], True: with_types(WALK["backward"], types)}
         self._kept: OrderedDict[str, Around] = OrderedDict()
         self._count, self._lock = 0, threading.Lock()
 
@@ -104,21 +118,23 @@ class Neighbours:
         forms = {name: self._forms(name) for name in names}
         ids = {concept_id(form) + tag: form for own in forms.values() for form in own for tag in ("", "/n")}
         links = defaultdict(list)
-        for statement in ("onward", "backward"):
-            for row in self._graph.read(WALK[statement], concepts=list(ids), beam=BEAM, ignored=IGNORED):
-                near, relation, backwards = ids[row["id"]], row["relation"], statement == "backward"
+        for backwards, statement in self._statements.items():
+            for row in self._graph.read(statement, concepts=list(ids), beam=BEAM, ignored=IGNORED):
+                near, relation = ids[row["id"]], row["relation"]
                 links[near] += [Link(near, relation, far, backwards, *rest) for far, *rest in row["facts"]]
         for name, own in forms.items():
             # Of several sources of one fact, the weightiest stays.
             best: dict[tuple[object, ...], Link] = {}
             for link in sorted((link for form in own for link in links[form]), key=lambda one: (-one.weight, one.key)):
-                best.setdefault(link[:4], link)
+                # What is trusted of a baseball, the ball, is not about the game.
+                if link.weight < 1 or link.near == name or link.near not in self.language.vocabulary.words:
+                    best.setdefault(link[:4], link)
             yield name, self.around(self._in_sense(name, self._decent(name, list(best.values()))))
 
     def _forms(self, name: str) -> list[str]:
         vocabulary = self.language.vocabulary
         singular = [lemmas(name)] if vocabulary.find(lemmas(name)) == vocabulary.find(name) else []
-        return list(dict.fromkeys([name, *singular, *vocabulary.synonyms(name)]))
+        return list(dict.fromkeys([name, *singular, *vocabulary.synonyms(name), everyday(name)]))
 
     def _decent(self, name: str, links: list[Link]) -> list[Link]:
         """No fact has an offensive word, and only a trusted one has a coarse word or a kind of people at an end."""

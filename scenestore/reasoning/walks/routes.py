@@ -9,6 +9,7 @@ from scenestore.reasoning.walks.asking import Asking
 from scenestore.reasoning.walks.neighbours import Around, Link
 from scenestore.reasoning.walks.sights import Sight, Tie
 from scenestore.reasoning.walks.words import content, said, table
+from scenestore.scene import LIKELY
 from scenestore.vocabulary import Vocabulary, shipped, stems
 
 Facts = Callable[[Iterable[str]], dict[str, Around]]
@@ -100,6 +101,10 @@ class Routes:
             for name in self.lineages
         }
         starts = {name: max(self.named(kind, OTHER) for kind in [name, *self.kinds(name)]) for name in self.lineages}
+        # The girl of a question may be a person or a woman to the detector.
+        people = (self.vocabulary.find(word) or "" for word in self.asking.part(OTHER))
+        if any("person" in self.vocabulary.ancestors(word) for word in people):
+            starts |= {name: max(starts[name], LIKELY) for name in starts if "person" in self.lineages[name]}
         sides = [table()["sides"][word] for word in self.asking.words if word in table()["sides"]]
         found = []
         for sight in self.sights:

@@ -9,14 +9,12 @@ from scenestore.reasoning.walks.neighbours import Link
 from scenestore.reasoning.walks.routes import Chain, Pointing, Routes, lineages
 from scenestore.reasoning.walks.words import said, table
 from scenestore.scene import LIKELY
-from scenestore.vocabulary import lemmas
+from scenestore.vocabulary import lemmas, shipped
 
 # A thing that the question names is taken from this chance, since asking about it speaks for it.
 NAMED = 0.2
 # This share of a box must lie in another's for it to be "on the table" with no scene edge.
 INSIDE = 0.7
-# "The things here" are not the sky, nor someone's arm.
-NO_THINGS = {"body part", "vehicle part", "building part", "plant part", "terrain", "natural phenomenon"}
 
 
 class Subject(NamedTuple):
@@ -26,9 +24,8 @@ class Subject(NamedTuple):
 
     @property
     def chance(self) -> float:
-        if not self.pointing:
-            return 1
-        return self.pointing.sight.chance ** (1 - 0.75 * self.pointing.by_name)
+        """That it is there. A question speaks for what it asks about, and more so by naming it."""
+        return self.pointing.sight.chance ** (0.5 - 0.4 * self.pointing.by_name) if self.pointing else 1
 
     def claim(self, chain: Chain = ()) -> Claim:
         facts: list[Fact] = [link.fact() for link in chain]
@@ -46,7 +43,8 @@ def subjects(routes: Routes, role: int = SUBJECT) -> list[Subject]:
     described = {fact.object for sight in routes.sights for fact in sight.attributes}
     noun = next(reversed([word for word in routes.asking.part(role) if word not in described]), "thing")
     if lemmas(noun) in table()["anything"]:
-        found = [one for one in pointings if one.sight.found and NO_THINGS.isdisjoint(routes.kinds(one.sight.name))]
+        others = set(table()["no_things"])
+        found = [one for one in pointings if one.sight.found and others.isdisjoint(routes.kinds(one.sight.name))]
     else:
         found = [one for one in pointings if one.by_noun >= LIKELY]
         # A "man" is what the detector called a person.
@@ -59,17 +57,31 @@ def subjects(routes: Routes, role: int = SUBJECT) -> list[Subject]:
     return [Subject(one.sight.name, one) for one in likely or faint[:1]]
 
 
+def distinct(found: list[Subject]) -> list[Subject]:
+    """The first of each name."""
+    firsts: dict[str, Subject] = {}
+    for one in found:
+        firsts.setdefault(one.name, one)
+    return list(firsts.values())
+
+
+def seen(routes: Routes) -> list[Subject]:
+    """All that the photo likely shows."""
+    return distinct([Subject(one.sight.name, one) for one in routes.pointings() if one.sight.chance >= LIKELY])
+
+
 def placed(routes: Routes) -> list[Subject]:
     """The subjects, and of "the things on the table" only those that are there."""
     found = subjects(routes)
-    if not routes.asking.part(OTHER):
+    # Whatever is in the photo is "in the room".
+    if set(routes.asking.part(OTHER)) <= {"room", *shipped("depictions").words}:
         return found
     places = [one.pointing.sight for one in subjects(routes, OTHER) if one.pointing]
     return [
         one
         for one in found
         if one.pointing and one.name not in {place.name for place in places}
-        and (one.pointing.tie or any(_inside(one.pointing.sight.box, place.box) >= INSIDE for place in places))
+        and (one.pointing.by_tie >= LIKELY or any(_inside(one.pointing.sight.box, at.box) >= INSIDE for at in places))
     ]  # fmt: skip
 
 

@@ -11,10 +11,11 @@ from scenestore.features import Floats
 from scenestore.reasoning.answers.guess import Guess
 from scenestore.reasoning.chances import sigmoid, softmax
 from scenestore.reasoning.evidence import Fact
-from scenestore.reasoning.networks.trails import ENDS, FAR, OTHER, STEPS, SUBJECT, TOPIC, critic, policy
+from scenestore.reasoning.networks.trails import ENDS, FAR, OTHER, STEPS, SUBJECT, TOPIC, critic, policy, step_number
 from scenestore.reasoning.walks.neighbours import Around, Link
-from scenestore.reasoning.walks.routes import Pointing, Routes
-from scenestore.reasoning.walks.words import Vectors, content, likeness
+from scenestore.reasoning.walks.routes import ROOT, Pointing, Routes
+from scenestore.reasoning.walks.words import Vectors, content, denies, everyday, likeness
+from scenestore.scene import LIKELY
 from scenestore.vocabulary import plain, stems
 
 # How many walks are kept because their far end fits the question's words, and how many because their start and their
@@ -23,6 +24,8 @@ FITTING, OPEN, FITTING_A_CONCEPT, OPEN_A_CONCEPT = 34, 30, 5, 16
 MOST_NAMES, MOST_WITH_ATTRIBUTES = 28, 4
 # What a word counts that the reader does not take for the topic.
 OFF_TOPIC = 0.2
+# "What does it fear?" has no word of denial, so its step is walked from this chance that it is asked for.
+DISLIKE_ASKED = 0.1
 NEVER, TINY = -1e4, 1e-4
 
 
@@ -40,8 +43,8 @@ class Trail(NamedTuple):
         return self.around.links[self.row]
 
     def answers(self) -> tuple[str, str, str]:
-        """One for each of the ``ENDS``. A prefix such as DBpedia's "category:" is no part of a name."""
-        return self.pointing.sight.name, self.link.near, self.link.far.rpartition(":")[2]
+        """One for each of the ``ENDS``."""
+        return everyday(self.pointing.sight.name), everyday(self.link.near), everyday(self.link.far)
 
 
 class Trails:
@@ -59,9 +62,17 @@ class Trails:
         best: dict[str, Pointing] = {}
         for pointing in routes.pointings():
             best.setdefault(pointing.sight.name, pointing)
-        self._starts = list(best.values())[:MOST_NAMES]
-        self.trails = self._likeliest() if best else []
+        self._starts = [start for start in list(best.values())[:MOST_NAMES] if not self._is_unable(start.sight.name)]
+        self.trails = self._likeliest() if self._starts else []
         self.features = self._describe() if self.trails else np.empty((0, 0), np.float32)
+
+    def _is_unable(self, name: str) -> bool:
+        """A penguin is a bird, but is no answer to "can fly". A nearer fact outweighs a farther one."""
+        if denies(self._asking.words) or self._asking.far >= LIKELY:
+            return False
+        links = (link for around in self._routes.facts(self._routes.lineages[name]).values() for link in around.trusted)
+        abilities = (link for link in links if link.relation.endswith("CAPABLE_OF") and not link.backwards)
+        return next((link.denies for link in abilities if stems(link.far) in self._stems), False)
 
     def _ways(self) -> Iterator[tuple[Pointing, str, tuple[Fact, ...]]]:
         for rank, start in enumerate(self._starts):
@@ -72,17 +83,21 @@ class Trails:
 
     def _likeliest(self) -> list[Trail]:
         """A rough score leaves few enough for the policy. Its factors were set by the share of gold facts kept."""
-        ways = list(self._ways())
+        ways, is_denial = list(self._ways()), denies(self._asking.words)
         arounds = self._routes.facts(concept for _, concept, _ in ways)
         offers = {}
         for concept, around in arounds.items():
             cosines, asked = around.cosines(self._gist), self._asked(around)
-            fits = cosines + 0.15 * np.sqrt(asked)
-            suits = np.sqrt(asked) + 0.3 * around.weights + 0.5 * around.typicality + 0.2 * cosines
+            # That a mammal cannot fly fits "can fly" word for word.
+            is_dislike = (around.steps == step_number("NOT_DESIRES", False)) & (asked >= DISLIKE_ASKED)
+            barred = NEVER * ((around.denials != is_denial) & ~is_dislike)
+            fits = cosines + 0.15 * np.sqrt(asked) + barred
+            suits = np.sqrt(asked) + 0.3 * around.weights + 0.5 * around.typicality + 0.2 * cosines + barred
             offers[concept] = [
                 [
                     (float(scores[row]), row, float(cosines[row]), float(asked[row]))
                     for row in np.argsort(-scores)[:count].tolist()
+                    if not barred[row]
                 ]
                 for scores, count in ((fits, FITTING_A_CONCEPT), (suits, OPEN_A_CONCEPT))
             ]
@@ -102,7 +117,7 @@ class Trails:
         """The chance that each link's step is asked for. The reader cannot know a user's relations, so names count."""
         asked = self._asking.steps[around.steps]
         for relation, rows in around.unusual.items():
-            if self._stems.issuperset(map(stems, content(relation)[-1:])):
+            if any(stems(word) in self._stems for word in content(relation)):
                 asked[rows] = 1
         return asked
 
@@ -161,11 +176,12 @@ class Trails:
         ]  # fmt: skip
 
     def open_ends(self) -> Floats:
-        """``[trails, ENDS]``: 0, or ``NEVER`` for an end that only repeats another."""
-        return np.array([[0, NEVER * (near == sight), 0] for sight, near, _ in map(Trail.answers, self.trails)])
+        """``[trails, ENDS]``: 0, or ``NEVER`` for an end that only repeats another, or the question."""
+        ends = map(Trail.answers, self.trails)
+        return NEVER * np.array([[0, near == sight, stems(far) in self._stems] for sight, near, far in ends])
 
     def verdicts(self, logits: Floats, most: int) -> tuple[list[tuple[int, int]], Floats]:
-        """The likeliest answers under the policy's ``logits``, each as its best trail and end, and the critic's input."""
+        """The likeliest answers under the policy's ``logits``, as best trail and end, and the critic's input."""
         logits = logits + self.open_ends()
         shares = softmax(np.append(logits, 0))[:-1].reshape(logits.shape)
         totals, groups = defaultdict[str, float](float), defaultdict[object, float](float)
@@ -187,7 +203,7 @@ class Trails:
         return chosen, np.array(rows, np.float32)
 
     def guesses(self, weights: Mapping[str, Floats], most: int) -> list[Guess]:
-        if not self.trails:
+        if not self.trails or self._is_about_the_absent():
             return []
         chosen, verdicts = self.verdicts(policy(weights, self.features), most)
         # The policy gives the order, so no later answer is called likelier than an earlier one.
@@ -197,6 +213,15 @@ class Trails:
             for (row, end), chance in zip(chosen, chances, strict=True)
             for trail in [self.trails[row]]
         ]
+
+    def _is_about_the_absent(self) -> bool:
+        """What a bicycle is for cannot be answered with what the photo's dog is for."""
+        vocabulary = self._routes.vocabulary
+        word = vocabulary.find(" ".join(self._asking.part(SUBJECT)))
+        if not word or word == ROOT or "person" in (word, *vocabulary.ancestors(word)):
+            return False
+        is_particular = self._asking.far >= LIKELY or len(vocabulary.kinds(word)) == 1
+        return is_particular and max(start.by_noun for start in self._starts) < LIKELY
 
     def _answer(self, trail: Trail, end: int) -> str:
         """Asked what it eats, a horse that can "eat grass" eats grass."""

@@ -1,7 +1,7 @@
 """The walker's own small words, and the likeness of words to one another."""
 
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -28,6 +28,15 @@ def content(text: str) -> list[str]:
     """The words outside the frame, or all of them if that leaves none."""
     words = split_words(text)
     return [word for word in words if word not in frame()] or words or [text]
+
+
+def denies(words: Iterable[str]) -> bool:
+    return any(word in table()["negations"] for word in words)
+
+
+def everyday(name: str) -> str:
+    """A name as an answer gives it. A prefix such as DBpedia's "category:" is no part of it."""
+    return table()["everyday"].get(name) or name.rpartition(":")[2].strip() or name
 
 
 def likeness(asked: Sequence[str], others: Sequence[str], vectors: Vectors) -> Floats:
