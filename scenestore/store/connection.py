@@ -5,7 +5,7 @@ import random
 import shutil
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from functools import partial
 from itertools import islice
 from typing import Any, Literal, Protocol, Self, TypeVar
@@ -129,22 +129,23 @@ class Graph:
         return Rows(self._stream(text, dict(parameters), seconds))
 
     def _stream(self, text: str, parameters: dict[str, Any], seconds: float | None) -> Generator[Any, None, None]:
-        def attempt() -> tuple[neo4j.Result, ExitStack]:
-            with ExitStack() as opened:
-                return opened.enter_context(self._server.ask(text, parameters, seconds)), opened.pop_all()
+        def reach() -> None:
+            with self._server.ask("RETURN 1", {}, None) as result:
+                result.consume()
 
         deadline = math.inf if seconds is None else time.monotonic() + seconds
         too_slow = QueryError(f"The query ran past its limit of {seconds} s: narrow it, or add LIMIT.")
+        # The query is sent once, since one that exhausts the engine's memory would end it every time.
+        self._own(reach)
         try:
-            result, opened = self._retry(attempt)
-            with opened:
+            with self._server.ask(text, parameters, seconds) as result:
                 yield result.keys()
                 for record in result:
                     if time.monotonic() >= deadline:
                         raise too_slow
                     yield record
         except LOST as error:
-            raise self._server.unreachable(error) from error
+            raise QueryError(f"The engine stopped during this query. {self._server.unreachable(error)}") from error
         except (Neo4jError, DriverError) as error:
             raise (too_slow if time.monotonic() >= deadline else QueryError(reason(error))) from error
         except (ValueError, TypeError, OverflowError) as error:

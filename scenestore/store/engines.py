@@ -95,7 +95,7 @@ class Neo4j:
 class Local:
     """The store's private engine, whose address changes whenever it has to be started again."""
 
-    # Few, because a query that exhausts the heap ends the engine every time.
+    # Few, because a statement that exhausts the heap ends the engine every time.
     reconnects = 4
 
     def __init__(self, settings: Settings) -> None:

@@ -64,7 +64,7 @@ class VectorIndex:
         for sample in self._graph.read(READ["any_vector"], ending=self._ending):
             records = self._catch_up(uid, changes, len(np.frombuffer(sample["vector"], np.float16)))
             # A photo that was looked at again has two records, and the later one counts.
-            rows, vectors = {id.decode(): row for row, id in enumerate(records["id"])}, records["vector"]
+            rows, vectors = {id: row for row, id in enumerate(records["id"].astype(str).tolist())}, records["vector"]
         unseen = [row["id"] for row in self._graph.read(READ["without_vector"], ending=self._ending)]
         for id in unseen:
             rows.pop(id, None)

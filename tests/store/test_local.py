@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from scenestore.errors import StoreError
+from scenestore.errors import QueryError, StoreError
 from scenestore.settings import Settings
 from scenestore.store import java
 from scenestore.store.connection import Graph
@@ -224,3 +224,10 @@ def test_a_home_that_is_a_file_is_named(home):
     home.write_text("")
     with pytest.raises(StoreError, match=r"store cannot be used .*SCENESTORE_HOME"):
         Graph(Settings(home=home))
+
+
+def test_a_query_that_exhausts_the_heap_is_refused_and_the_next_one_is_answered(home):
+    with Graph(Settings(home=home, engine_heap_mb=256)) as graph:
+        with pytest.raises(QueryError):
+            list(graph.query("RETURN size(reduce(s = 'x', i IN range(1, 40) | s + s))", {}))
+        assert list(graph.query("RETURN 1 AS one", {})) == [{"one": 1}]
