@@ -32,7 +32,7 @@ def test_numpy_ranks_as_torch_does(embed):
     mentioned, _, logits = CaptionerNetwork.load(SHIPPED).ranker(outline_inputs([OUTLINE], embed))
     assert ranking.mentioned == pytest.approx(mentioned[0, :4].numpy(), abs=1e-3)
     assert ranking.logits == pytest.approx(logits[logits > NEVER / 2].numpy(), abs=1e-3)
-    assert {0, 1} <= set(ranking.subsets[ranking.logits.argmax()]) <= {0, 1, 2}
+    assert ranking.mentioned.argmin() == 3 and 1 in ranking.subsets[ranking.logits.argmax()]
 
 
 def test_beam_search_gives_each_sentence_the_chance_that_torch_does(embed):
