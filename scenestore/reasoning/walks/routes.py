@@ -18,6 +18,8 @@ Chain = tuple[Link, ...]
 MOST_KIND_HOPS = 4
 # The vocabulary's root, of which crowds say everything.
 ROOT = "thing"
+# Whatever is in the photo is "in this room", whether or not the scene has one.
+ROOM = "room"
 # The share of a tie that is left when the question names its start, but not its predicate.
 OTHER_PREDICATE = 0.4
 

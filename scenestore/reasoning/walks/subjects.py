@@ -6,7 +6,7 @@ from typing import NamedTuple
 from scenestore.reasoning.evidence import Claim, Fact, deciders
 from scenestore.reasoning.networks.trails import OTHER, SUBJECT
 from scenestore.reasoning.walks.neighbours import Link
-from scenestore.reasoning.walks.routes import Chain, Pointing, Routes, lineages
+from scenestore.reasoning.walks.routes import ROOM, Chain, Pointing, Routes, lineages
 from scenestore.reasoning.walks.words import said, table
 from scenestore.scene import LIKELY
 from scenestore.vocabulary import lemmas, shipped
@@ -73,8 +73,7 @@ def seen(routes: Routes) -> list[Subject]:
 def placed(routes: Routes) -> list[Subject]:
     """The subjects, and of "the things on the table" only those that are there."""
     found = subjects(routes)
-    # Whatever is in the photo is "in the room".
-    if set(routes.asking.part(OTHER)) <= {"room", *shipped("depictions").words}:
+    if set(routes.asking.part(OTHER)) <= {ROOM, *shipped("depictions").words}:
         return found
     places = [one.pointing.sight for one in subjects(routes, OTHER) if one.pointing]
     return [

@@ -13,7 +13,7 @@ from scenestore.reasoning.chances import sigmoid, softmax
 from scenestore.reasoning.evidence import Fact
 from scenestore.reasoning.networks.trails import ENDS, FAR, OTHER, STEPS, SUBJECT, TOPIC, critic, policy, step_number
 from scenestore.reasoning.walks.neighbours import Around, Link
-from scenestore.reasoning.walks.routes import ROOT, Pointing, Routes
+from scenestore.reasoning.walks.routes import ROOM, ROOT, Pointing, Routes
 from scenestore.reasoning.walks.words import Vectors, content, denies, everyday, likeness
 from scenestore.scene import LIKELY
 from scenestore.vocabulary import plain, stems
@@ -90,7 +90,9 @@ class Trails:
             cosines, asked = around.cosines(self._gist), self._asked(around)
             # That a mammal cannot fly fits "can fly" word for word.
             is_dislike = (around.steps == step_number("NOT_DESIRES", False)) & (asked >= DISLIKE_ASKED)
-            barred = NEVER * ((around.denials != is_denial) & ~is_dislike)
+            # "Not as warm as" is answered by a relation such as MORE_WARM.
+            is_unusual = (around.steps >= step_number("", False)) & is_denial
+            barred = NEVER * ((around.denials != is_denial) & ~is_dislike & ~is_unusual)
             fits = cosines + 0.15 * np.sqrt(asked) + barred
             suits = np.sqrt(asked) + 0.3 * around.weights + 0.5 * around.typicality + 0.2 * cosines + barred
             offers[concept] = [
@@ -104,13 +106,13 @@ class Trails:
         fitting, opened = [], []
         for number, (start, concept, way) in enumerate(ways):
             lead = 0.1 * (start.sight.chance + start.by_noun) - 0.04 * len(way)
-            fitting += [(score + lead, number, *rest) for score, *rest in offers[concept][0]]
+            fitting += [(offer[0] + lead, number, *offer[1:]) for offer in offers[concept][0]]
             lead = 0.5 * start.strength / self._starts[0].strength - 0.25 * len(way)
-            opened += [(score + lead, number, *rest) for score, *rest in offers[concept][1]]
+            opened += [(offer[0] + lead, number, *offer[1:]) for offer in offers[concept][1]]
         kept = [*sorted(fitting, reverse=True)[:FITTING], *sorted(opened, reverse=True)[:OPEN]]
         return [
-            Trail(ways[number][0], ways[number][2], arounds[ways[number][1]], *rest)
-            for number, *rest in dict.fromkeys(offer[1:] for offer in kept)
+            Trail(ways[number][0], ways[number][2], arounds[ways[number][1]], row, cosine, asked)
+            for number, row, cosine, asked in dict.fromkeys(offer[1:] for offer in kept)
         ]
 
     def _asked(self, around: Around) -> Floats:
@@ -185,7 +187,7 @@ class Trails:
         logits = logits + self.open_ends()
         shares = softmax(np.append(logits, 0))[:-1].reshape(logits.shape)
         totals, groups = defaultdict[str, float](float), defaultdict[object, float](float)
-        best: dict[str, tuple[int, int, object]] = {}
+        best: dict[str, tuple[int, int, tuple[str, str, bool]]] = {}
         for place in np.argsort(-shares, axis=None, kind="stable").tolist():
             row, end = divmod(place, len(ENDS))
             trail = self.trails[row]
@@ -218,7 +220,7 @@ class Trails:
         """What a bicycle is for cannot be answered with what the photo's dog is for."""
         vocabulary = self._routes.vocabulary
         word = vocabulary.find(" ".join(self._asking.part(SUBJECT)))
-        if not word or word == ROOT or "person" in (word, *vocabulary.ancestors(word)):
+        if not word or word in (ROOT, ROOM) or "person" in (word, *vocabulary.ancestors(word)):
             return False
         is_particular = self._asking.far >= LIKELY or len(vocabulary.kinds(word)) == 1
         return is_particular and max(start.by_noun for start in self._starts) < LIKELY
