@@ -45,10 +45,10 @@ class Example(NamedTuple):
 
 
 class Said(NamedTuple):
-    """A thing as a caption has it. ``count`` is 0 for a plural with no number."""
+    """A thing as a caption has it. ``number`` is 0 for a plural with no number."""
 
     name: str
-    count: int
+    number: int
     attributes: tuple[str, ...]
 
 
@@ -62,7 +62,7 @@ class Reading(NamedTuple):
 
 def read_caption(text: str, mentions: Mentions, ontology: Ontology) -> Reading:
     words = words_of(text)
-    found, things, relations = mentions(words), {}, {}
+    found, things, relations = mentions(words), dict[str, Said](), {}
     for before, mention in pairwise([Mention(0, 0, ""), *found]):
         gap = [word for word in words[before.end : mention.start] if word not in caption_words()["copulas"]]
         things.setdefault(mention.name, _said(words, before.end, mention))
@@ -120,7 +120,7 @@ class Noise:
         for reading in photo.readings:
             if reading.things:
                 things = [self._thing(said, photo) for said in reading.things]
-                parts = [Part(thing.name, count=thing.count) for thing in things]
+                parts = [Part(thing.name, number=thing.number) for thing in things]
                 for owner, thing in enumerate(things):
                     parts += [Part(name, Role.ATTRIBUTE, about=(owner,)) for name in thing.attributes]
                 yield Example(Subgraph((*parts, *self._relations(reading, photo))), reading.words)
@@ -135,11 +135,11 @@ class Noise:
                 name = chance.choice([other for other in names if not mentions.is_role(other)] or [PERSON])
         elif name != PERSON and chance.random() < NARROWER:
             name = chance.choice([node.name for node in labelled if mentions.covers(name, node.name)] or [name])
-        count = said.count
+        count = said.number
         if count == 0 or count > 3:
-            count = max(2, labelled[0].count if labelled else count or chance.randint(2, 5))
+            count = max(2, labelled[0].number if labelled else count or chance.randint(2, 5))
         elif count == 1 and labelled and labelled[0].name == name:
-            count = labelled[0].count
+            count = labelled[0].number
         attributes = said.attributes
         if not attributes and chance.random() < OTHERS:
             attributes = chance.choice(others).attributes

@@ -30,7 +30,7 @@ def detail(record: Mapping[str, Any], ontology: Ontology) -> Example | None:
     names = list(
         dict.fromkeys(end for one, word, other in record["graph"] for end in ([one] if word == "is" else [one, other]))
     )
-    parts = [Part(name, count=1) for name in names]
+    parts = [Part(name, number=1) for name in names]
     for subject, predicate, target in record["graph"]:
         owner = names.index(subject)
         if predicate != "is":
@@ -38,14 +38,14 @@ def detail(record: Mapping[str, Any], ontology: Ontology) -> Example | None:
                 return None
             parts.append(Part(spelt, Role.RELATION, about=(owner, names.index(target))))
         elif target.isdigit():
-            parts[owner] = Part(subject, count=int(target))
+            parts[owner] = Part(subject, number=int(target))
         else:
             parts.append(Part(target, Role.ATTRIBUTE, about=(owner,)))
     for place, name in enumerate(names):
         if is_plural(name):
-            parts[place] = Part(inflection.singularize(name), count=max(2, parts[place].count))
+            parts[place] = Part(inflection.singularize(name), number=max(2, parts[place].number))
         elif f" {name} " not in f" {' '.join(words)} ":
-            parts[place] = Part(name, count=max(2, parts[place].count))
+            parts[place] = Part(name, number=max(2, parts[place].number))
     example = Example(Subgraph(tuple(parts), Voice.DETAIL), words)
     tokens = example.tokens()
     copied = {token // FORMS for token in tokens if isinstance(token, int)}
@@ -53,7 +53,7 @@ def detail(record: Mapping[str, Any], ontology: Ontology) -> Example | None:
         return None
     # A thing with no article before it is a labeller's shorthand.
     articles = sum(word in lists["articles"] or word in lists["numbers"] for word in words)
-    return example if articles >= sum(part.count == 1 for part in parts) else None
+    return example if articles >= sum(part.number == 1 for part in parts) else None
 
 
 def lessons(chance: random.Random) -> Iterator[Example]:
@@ -66,7 +66,7 @@ def lessons(chance: random.Random) -> Iterator[Example]:
             heads.append(fact.head)
     ends = {"used for": tails["USED_FOR"], "equipped for": tails["USED_FOR"], "can": tails["CAPABLE_OF"]}
     while True:
-        things = [Part(name, count=chance.choice([1, 1, 1, 2, 3, 5])) for name in chance.sample(heads, 2)]
+        things = [Part(name, number=chance.choice([1, 1, 1, 2, 3, 5])) for name in chance.sample(heads, 2)]
         relations, wordings = chance.choice(
             [*caption_words()["lessons"].items(), *caption_words()["place_lessons"].items()]
         )
@@ -77,10 +77,10 @@ def lessons(chance: random.Random) -> Iterator[Example]:
         else:
             facts = [(0, relation, chance.choice(ends[relation])) for relation in relations.split(", ")]
             subgraph, slots = knowledge(things[:1], facts), [_spelt(things[0]), *(tail for _, _, tail in facts)]
-        several = is_plural(_spelt(things[0])) or things[0].count > 1
+        several = is_plural(_spelt(things[0])) or things[0].number > 1
         wording = " ".join(word.split("|")[-several] for word in chance.choice(wordings).split())
         yield Example(subgraph, words_of(wording.format(*slots)))
 
 
 def _spelt(thing: Part) -> str:
-    return plural(thing.text) if thing.count > 1 else thing.text
+    return plural(thing.text) if thing.number > 1 else thing.text

@@ -52,7 +52,7 @@ def test_a_graph_is_read_off_a_caption(ontology):
 def test_a_phrase_is_spelt_with_copies_of_its_parts(ontology):
     graph = [["cups", "is", "2"], ["cups", "is", "red"], ["cups", "on top of", "table"]]
     example = detail({"text": "Two red cups on a table", "graph": graph}, ontology)
-    assert example.subgraph.parts[::3] == (Part("cup", count=2), Part("on", Role.RELATION, about=(0, 1)))
+    assert example.subgraph.parts[::3] == (Part("cup", number=2), Part("on", Role.RELATION, about=(0, 1)))
     assert example.tokens() == ["two", 4, 1, 6, "a", 2]
     assert detail({"text": "two red cups on table", "graph": [*graph, ["table", "is", "old"]]}, ontology) is None
 

@@ -74,7 +74,7 @@ def weighted_topics(
     seen, kind = glance or (0, None)
     gains = (SURENESS * np.log([node.score for node in outline.nodes]) + SIZE + seen).tolist()
     logits = TRUST * ranking.logits + [sum(gains[place] for place in chosen) for chosen in ranking.subsets]
-    found = []
+    found: list[tuple[float, Topic]] = []
     for best in np.argsort(-logits, kind="stable"):
         chosen, odds = ranking.subsets[best], float(np.exp(logits[best] - logits.max()))
         nodes = [outline.nodes[place] for place in chosen]
@@ -83,8 +83,8 @@ def weighted_topics(
         if len(found) >= most:
             break
         if kind and (person := next((node for node in nodes if node.name == PERSON), None)):
-            share = ONE_PERSON[min(person.count, len(ONE_PERSON)) - 1]
-            one = person._replace(name=kind, count=1, members=person.members[:1])
+            share = ONE_PERSON[min(person.number, len(ONE_PERSON)) - 1]
+            one = person._replace(name=kind, number=1, members=person.members[:1])
             closer = outline._replace(nodes=[one if node is person else node for node in outline.nodes])
             found.append((odds * share, topic(closer, chosen)))
             odds *= 1 - share

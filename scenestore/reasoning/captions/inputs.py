@@ -62,7 +62,7 @@ def outline_inputs(outlines: Sequence[Outline], embed: Embed) -> Graphs:
 def subgraph_inputs(subgraphs: Sequence[Subgraph], embed: Embed) -> Graphs:
     parts = [part for subgraph in subgraphs for part in subgraph.parts]
     roles = _one_hot([part.role for part in parts], len(Role))
-    counts = _one_hot([min(part.count, MANY) for part in parts], MANY + 1)
+    counts = _one_hot([min(part.number, MANY) for part in parts], MANY + 1)
     kinds = [end + (part.role == Role.RELATION) for part in parts for end in range(len(part.about))]
     pairs = [[(place, end) for place, part in enumerate(one.parts) for end in part.about] for one in subgraphs]
     return Graphs(
@@ -75,7 +75,7 @@ def subgraph_inputs(subgraphs: Sequence[Subgraph], embed: Embed) -> Graphs:
 
 def copies(subgraph: Subgraph) -> list[str]:
     """The text of each copy, ``FORMS`` for each part; empty where there is none."""
-    forms = ((part.text, plural(part.text) if part.count > 1 else "") for part in subgraph.parts)
+    forms = ((part.text, plural(part.text) if part.number > 1 else "") for part in subgraph.parts)
     return [form for both in forms for form in both]
 
 
@@ -96,7 +96,7 @@ def _node_marks(nodes: Sequence[Node]) -> list[list[float]]:
     largest = max(side * node.score for side, node in zip(sides, nodes, strict=True)) + 0.01
     return [
         [
-            *(min(node.count, MANY) == count for count in range(1, MANY + 1)),
+            *(min(node.number, MANY) == count for count in range(1, MANY + 1)),
             4 * node.score - 2,
             -math.log(1.02 - node.score) / 2,
             node.box is None,

@@ -26,7 +26,7 @@ class Node(NamedTuple):
 
     name: str
     score: float
-    count: int = 1
+    number: int = 1
     box: Box | None = None
     members: tuple[int, ...] = ()
     attributes: tuple[str, ...] = ()
@@ -61,7 +61,7 @@ class Part(NamedTuple):
 
     text: str
     role: Role = Role.THING
-    count: int = 0
+    number: int = 0
     about: tuple[int, ...] = ()
 
 
@@ -109,7 +109,7 @@ class Outline(NamedTuple):
     def subgraph(self, chosen: Sequence[int], voice: Voice = Voice.CAPTION) -> Subgraph:
         """The chosen nodes, with their attributes and the likely relations among them."""
         nodes = [self.nodes[place] for place in chosen]
-        parts = [Part(node.name, count=node.count) for node in nodes]
+        parts = [Part(node.name, number=node.number) for node in nodes]
         for owner, node in enumerate(nodes):
             parts += [Part(name, Role.ATTRIBUTE, about=(owner,)) for name in node.attributes]
         for link in self.among(chosen):

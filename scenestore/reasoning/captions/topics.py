@@ -116,7 +116,7 @@ def common_sense(
         if not edges or len(told) == MOST_EXPLAINED or repeats(node, told, mentions):
             continue
         likeness = embed([edge.concept for edge in edges]) @ embed([other.name for other in nodes]).mean(axis=0)
-        chosen = []
+        chosen: list[Implied] = []
         for place in np.argsort(-RELEVANCE * likeness - [edge.score for edge in edges], kind="stable"):
             # "Cutting" and "cutting bread" are one piece of news.
             if len(chosen) < min(len(relations), FACTS_A_THING) and (verb := _verb(edges[place])) not in said:
@@ -140,7 +140,7 @@ def _is_uncounted(name: str) -> bool:
 
 
 def _thing(node: Node) -> Part:
-    return Part(node.name, count=node.count)
+    return Part(node.name, number=node.number)
 
 
 def _verb(edge: Implied) -> str:

@@ -18,11 +18,11 @@ def thing(name, score=1.0, box=LARGE, **attributes):
 def test_only_sure_and_prominent_objects_are_counted():
     dogs = thing("dog", brown=0.9, lying=0.9), thing("dog", brown=0.7), thing("dog", 0.3), thing("dog", box=TINY)
     (node,) = outline(*dogs, thing("cat", 0.1)).nodes
-    assert (node.name, node.count, node.members, node.attributes) == ("dog", 2, (0, 1), ("brown",))
+    assert (node.name, node.number, node.members, node.attributes) == ("dog", 2, (0, 1), ("brown",))
 
 
 def test_a_man_and_a_woman_are_also_two_people_but_a_man_is_only_a_man():
-    assert {node.name: node.count for node in outline(thing("man"), thing("woman")).nodes} == {
+    assert {node.name: node.number for node in outline(thing("man"), thing("woman")).nodes} == {
         "man": 1,
         "woman": 1,
         "person": 2,
@@ -40,9 +40,9 @@ def test_a_subgraph_has_the_most_telling_likely_relation():
     relations = [(0, "on", 1, 0.9), (0, "riding", 1, 0.6), (0, "standing on", 1, 0.4), (2, "near", 1, 0.3)]
     found = outline(thing("man"), thing("horse", 0.9, white=1), thing("dog", 0.8), relations=relations)
     assert found.subgraph([1, 0, 2]).parts == (
-        Part("horse", count=1),
-        Part("man", count=1),
-        Part("dog", count=1),
+        Part("horse", number=1),
+        Part("man", number=1),
+        Part("dog", number=1),
         Part("white", Role.ATTRIBUTE, about=(0,)),
         Part("riding", Role.RELATION, about=(1, 0)),
     )
