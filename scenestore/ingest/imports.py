@@ -34,6 +34,9 @@ def check_scenes(scenes: Iterable[Scene], max_objects: int) -> int:
     count = 0
     for count, scene in enumerate(scenes, 1):
         check_size(scene, max_objects)
+        labels = [*scene.objects, *scene.depicts, *(label for thing in scene.objects for label in thing.attributes)]
+        if not all(map(plain, [*(label.name for label in labels), *(one.predicate for one in scene.relations)])):
+            raise InputError(f"The scene of {scene.path} has a name of underscores alone. Give it a word.")
         if not scene.path.strip():
             raise InputError(f"Scene {count} has an empty 'image'. Give each scene a name.")
     return count
@@ -86,11 +89,6 @@ def _id_of_name(name: str) -> str:
     return hashlib.sha256(f"imported {name}".encode()).hexdigest()[:32]
 
 
-def _plain(name: str) -> str:
-    """A name of underscores alone would be left empty."""
-    return plain(name) or name
-
-
 def _respelled(scene: Scene, language: Language) -> Scene:
     """The scene in the store's own spellings. Words that the store does not know are kept."""
     names = {thing.name for thing in scene.objects}
@@ -101,9 +99,9 @@ def _respelled(scene: Scene, language: Language) -> Scene:
     objects = tuple(
         thing.model_copy(
             update={
-                "name": words[thing.name] or _plain(thing.name),
+                "name": words[thing.name] or plain(thing.name),
                 "attributes": tuple(
-                    label.model_copy(update={"name": attribute_spellings().get(_plain(label.name), _plain(label.name))})
+                    label.model_copy(update={"name": attribute_spellings().get(plain(label.name), plain(label.name))})
                     for label in thing.attributes
                 ),
             }
@@ -112,6 +110,6 @@ def _respelled(scene: Scene, language: Language) -> Scene:
     )
     relations: dict[tuple[int, str, int], Relation] = {}
     for relation in sorted(scene.relations, key=lambda relation: -relation.score):
-        predicate = language.ontology.spelling(relation.predicate) or _plain(relation.predicate)
+        predicate = language.ontology.spelling(relation.predicate) or plain(relation.predicate)
         relations.setdefault((relation.subject, predicate, relation.object), relation._replace(predicate=predicate))
     return scene.model_copy(update={"objects": objects, "relations": tuple(relations.values())})

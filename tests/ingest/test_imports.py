@@ -41,14 +41,9 @@ def test_scenes_come_out_as_graphs(store, scene_file):
     assert (graph.x.shape, graph.edge_index.tolist(), graph.predicates) == ((2, 384), [[0], [1]], ["riding"])
 
 
-def test_names_of_underscores_alone_are_kept(store, tmp_path):
-    objects = [{"name": "_", "box": [0, 0, 1, 1], "attributes": ["__"]}] * 2
-    line = {"image": "odd", "width": 4, "height": 3, "objects": objects, "relations": [[0, "_", 1]]}
-    (tmp_path / "odd.jsonl").write_text(json.dumps(line))
-    store.import_scenes(tmp_path / "odd.jsonl")
-    scene = store.scene("odd")
-    assert (scene.objects[0].name, scene.objects[0].attributes[0].name, scene.relations[0].predicate) == (
-        "_",
-        "__",
-        "_",
-    )
+@pytest.mark.parametrize("settings", ["local"], indirect=True)
+def test_a_name_of_underscores_alone_is_refused(store, scene_file):
+    for odd in ((["__ dog"], []), (["dog", "cat"], [[0, "_", 1]])):
+        with pytest.raises(InputError, match="underscores alone"):
+            store.import_scenes(scene_file(odd=odd))
+    assert len(store) == 0

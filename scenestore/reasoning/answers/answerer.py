@@ -14,6 +14,7 @@ from scenestore.reasoning.answers.knowing import Knowing
 from scenestore.reasoning.answers.names import Names
 from scenestore.reasoning.answers.operations import Operations
 from scenestore.reasoning.answers.picking import Picker
+from scenestore.reasoning.answers.question import Kind
 from scenestore.reasoning.answers.reader import Reader
 from scenestore.reasoning.answers.view import View
 from scenestore.reasoning.evidence import Claim
@@ -33,6 +34,8 @@ ENOUGH, ENOUGH_OF_TWO = 0.45, 0.72
 SURE, SURE_OF_TWO = 0.35, 0.6
 # The graph's evidence gives an answer that it has at least this chance for.
 BORNE_OUT, BORNE_OUT_OF_TWO = 0.1, 0.6
+# "What is on the table?" also leads the walker to facts about tables, and those are seldom the answer.
+PLAINLY_VISIBLE, FOUND, ASTRAY = 0.8, 0.25, 0.3
 OPINIONS = 5
 FROM_PIXELS = "the graph cannot tell, so an image model answered from the pixels"
 
@@ -62,8 +65,9 @@ class Answerer:
         case = self.case(text, photo)
         if choices:
             return self._choose(case, photo, choices)
-        own, known = self._by_graph(case), next(iter(self._know(text, photo)), None)
-        if known and known.chance >= max(ENOUGH, own.chance if own else 0):
+        own = self._by_graph(case)
+        known = self._by_knowledge(case, photo, own)
+        if known and known.chance >= max(ENOUGH, own.chance if own and not case.outcome.is_blind else 0):
             return Answer.of(known, sure=True, by_graph=True)
         doubted = case.outcome.is_blind or case.outcome.missing
         is_enough = own and own.chance >= (ENOUGH_OF_TWO if case.is_closed else ENOUGH) and not doubted
@@ -112,6 +116,12 @@ class Answerer:
         best = answers[int(found.argmax())]
         return Guess(best, float(found.max()), (case.bearing_out(best) or guesses)[0].claim)
 
+    def _by_knowledge(self, case: Case, photo: Photo, own: Guess | None) -> Guess | None:
+        known, question = next(iter(self._know(case.question.text, photo)), None), case.question
+        if known and own and question.kind == Kind.QUERY and question.chance >= PLAINLY_VISIBLE and own.chance >= FOUND:
+            return known._replace(chance=known.chance * ASTRAY)
+        return known
+
     def _with_pixels(self, case: Case, opinion: Opinion) -> Guess | None:
         if not (answers := case.candidates([] if case.is_closed else [answer for answer, _ in opinion.best(OPINIONS)])):
             return None
@@ -131,15 +141,17 @@ class Answerer:
         best = best or Guess(CANNOT_TELL, 0, Claim("the graph cannot tell, and no file of the photo can be read"))
         least = BORNE_OUT_OF_TWO if case.is_closed else BORNE_OUT
         same = (guess for guess in case.bearing_out(best.answer) if guess.chance >= least)
-        support = None if outcome.is_blind or (asked_pixels and case.question.chance < LIKELY) else next(same, None)
+        # An imported graph's silence is a "no", unless the pixels had a say.
+        is_doubted = asked_pixels or (outcome.is_blind and case.picker.view.is_detected)
+        support = None if is_doubted and (outcome.is_blind or case.question.chance < LIKELY) else next(same, None)
         claim = support.claim if support else best.claim
         sure = best.chance >= (SURE_OF_TWO if case.is_closed else SURE)
         return Answer.of(best._replace(claim=claim), sure, by_graph=bool(support))
 
     def _choose(self, case: Case, photo: Photo, choices: Sequence[str]) -> Answer:
         text, word = case.question.text, case.picker.view.names.word
-        offered = {word(choice): choice for choice in choices}
-        for guess in filter(None, [self._by_graph(case), *self._know(text, photo)[:1]]):
+        offered, seen = {word(choice): choice for choice in choices}, self._by_graph(case)
+        for guess in filter(None, [seen, self._by_knowledge(case, photo, seen)]):
             if guess.chance >= ENOUGH_OF_TWO and word(guess.answer) in offered and not case.outcome.missing:
                 return Answer.of(guess._replace(answer=offered[word(guess.answer)]), sure=True, by_graph=True)
         opinion = self.opinion(text, photo)

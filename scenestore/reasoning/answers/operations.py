@@ -21,7 +21,7 @@ from scenestore.scene import LIKELY
 
 MOST_GUESSES = 5
 # The weight of an answer that the graph does not have, beside those that it has: detected, and imported.
-MISSED, UNLABELLED = 0.2, 0.001
+MISSED, UNLABELLED = 0.2, 0.05
 # A thing that a question takes for granted is said to be missing under this chance: detected, and imported.
 ABSENT, NOT_GIVEN = 0.02, 0.1
 # Detected scores are this much too low for the question of whether there is any such thing.
@@ -54,15 +54,11 @@ class Operations:
         faintest = min(chances, key=chances.__getitem__, default="")
         floor = ABSENT if self._view.is_detected else NOT_GIVEN
         is_missing = faintest and chances[faintest] < floor
-        is_blind = question.kind in (Kind.VERIFY, Kind.ALL, Kind.CHOOSE) and not all(
-            map(self._view.knows, question.values)
-        )
-        return Outcome(
-            guesses,
-            chances.get(faintest, 1),
-            str(Wanted([self._view.names.word(faintest)])) if is_missing else "",
-            is_blind,
-        )
+        checked = question.values if question.kind in (Kind.VERIFY, Kind.ALL, Kind.CHOOSE) else []
+        if question.kind in (Kind.EXISTS, Kind.BOTH, Kind.COUNT, Kind.LIST):
+            checked = [value for thing in question.things for value in (*thing.attributes, *thing.not_attributes)]
+        missing = str(Wanted([self._view.names.word(faintest)])) if is_missing else ""
+        return Outcome(guesses, chances.get(faintest, 1), missing, not all(map(self._view.knows, checked)))
 
     def _exists(self, question: Question) -> list[Guess]:
         each = [(thing, self._pick(thing)) for thing in question.things]

@@ -185,9 +185,9 @@ class View:
 
     def knows(self, value: str) -> bool:
         """Whether the graph would say so if something had this attribute, or was such a thing."""
-        tables = (attribute_spellings(), terms()["sides"], terms()["implied"])
+        tables = (attribute_spellings(), terms()["sides"], terms()["implied"], terms()["extremes"])
         is_listed = any(value in table for table in tables) or self.names.is_listed(value) or bool(depiction(value))
-        return is_listed or not self.is_detected
+        return is_listed or any(self.label(row, value) for row in range(len(self.scene.objects)))
 
     def found(self, row: int, name: str = "", chance: float = 0) -> Claim:
         """The row as evidence, with the facts that make it the thing named."""

@@ -117,7 +117,7 @@ class Neighbours:
     def _read(self, names: list[str]) -> Iterator[tuple[str, Around]]:
         forms = {name: self._forms(name) for name in names}
         ids = {concept_id(form) + tag: form for own in forms.values() for form in own for tag in ("", "/n")}
-        links: dict[str, list[Link]] = defaultdict(list)
+        links = defaultdict[str, list[Link]](list)
         for backwards, statement in self._statements.items():
             for row in self._graph.read(statement, concepts=list(ids), beam=BEAM, ignored=IGNORED):
                 near, relation = ids[row["id"]], row["relation"]

@@ -26,6 +26,9 @@ MOST_NAMES, MOST_WITH_ATTRIBUTES = 28, 4
 OFF_TOPIC = 0.2
 # "What does it fear?" has no word of denial, so its step is walked from this chance that it is asked for.
 DISLIKE_ASKED = 0.1
+# Training's questions all have answers, so the critic takes the only animal for the one that barks. What is left of the
+# chance of a thing, by the feature that says how much of the question its fact explains.
+EXPLAINED, UNEXPLAINED = 3, ((0.5, 0.75), (0.2, 1))
 NEVER, TINY = -1e4, 1e-4
 
 
@@ -85,7 +88,7 @@ class Trails:
         """A rough score leaves few enough for the policy. Its factors were set by the share of gold facts kept."""
         ways, is_denial = list(self._ways()), denies(self._asking.words)
         arounds = self._routes.facts(concept for _, concept, _ in ways)
-        offers = {}
+        offers: dict[str, list[list[tuple[float, int, float, float]]]] = {}
         for concept, around in arounds.items():
             cosines, asked = around.cosines(self._gist), self._asked(around)
             # That a mammal cannot fly fits "can fly" word for word.
@@ -103,7 +106,8 @@ class Trails:
                 ]
                 for scores, count in ((fits, FITTING_A_CONCEPT), (suits, OPEN_A_CONCEPT))
             ]
-        fitting, opened = [], []
+        fitting: list[tuple[float, int, int, float, float]] = []
+        opened = fitting.copy()
         for number, (start, concept, way) in enumerate(ways):
             lead = 0.1 * (start.sight.chance + start.by_noun) - 0.04 * len(way)
             fitting += [(offer[0] + lead, number, *offer[1:]) for offer in offers[concept][0]]
@@ -209,7 +213,9 @@ class Trails:
             return []
         chosen, verdicts = self.verdicts(policy(weights, self.features), most)
         # The policy gives the order, so no later answer is called likelier than an earlier one.
-        chances = np.minimum.accumulate(sigmoid(critic(weights, verdicts))).tolist()
+        is_far = np.array([end == FAR for _, end in chosen])
+        borne_out = np.where(is_far, 1, np.interp(verdicts[:, EXPLAINED], *UNEXPLAINED))
+        chances = np.minimum.accumulate(sigmoid(critic(weights, verdicts)) * borne_out).tolist()
         return [
             Guess(self._answer(trail, end), chance, trail.pointing.claim([*trail.way, trail.link.fact()]))
             for (row, end), chance in zip(chosen, chances, strict=True)

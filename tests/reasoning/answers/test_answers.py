@@ -76,6 +76,9 @@ ABOUT_YARD = {
     "Are all the animals brown?": "yes",
     "Are all the people standing?": "no",
     "Are the animals the same kind?": "no",
+    "Can the dog bark?": "yes",
+    "Which animal can bark?": "dog",
+    "Is the horse a mammal?": "yes",
     "Waht is the man ridng?": "horse",
 }
 ABOUT_ARCHIVE = {
@@ -174,3 +177,9 @@ def test_real_photos_are_answered_by_the_graph_or_the_pixels(ingested):
     assert (guessed.answer, guessed.method) == ("yes", "model")
     assert "pixels" in guessed.evidence.text
     assert "assumes a giraffe" in ingested.ask("What is the giraffe eating?", "coffee.png").evidence.text
+
+
+def test_the_knowledge_answers_where_a_scene_is_silent(yard, scene_file):
+    yard.import_scenes(scene_file(lunch=(["knife", "bread", "plate"], [])))
+    answer = yard.ask("Is anything here sharp?", "lunch")
+    assert (answer.answer, answer.evidence.facts[-1].object) == ("yes", "sharp")

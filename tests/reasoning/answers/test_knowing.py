@@ -131,3 +131,8 @@ def test_a_file_that_is_no_walker_is_refused(know, tmp_path):
     settings = know._settings.model_copy(update={"walker": tmp_path / "none.safetensors"})
     with pytest.raises(ModelError, match="scenestore train walker"):
         Knowing(know._graph, settings, know._language)("Can the dog swim?", photo("dog"))
+
+
+@pytest.mark.parametrize(("question", "thing"), [("Which animal can bark?", "cat"), ("Which vehicle can fly?", "bus")])
+def test_the_only_candidate_is_no_answer_without_the_fact(know, question, thing):
+    assert [guess for guess in know(question, photo(thing, "tree")) if guess.chance > 0.3] == []
