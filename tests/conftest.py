@@ -38,9 +38,12 @@ def local_store(no_user_store, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def neo4j_store(no_user_store, tmp_path_factory):
-    uri = os.environ.get("SCENESTORE_TEST_NEO4J_URI")
-    if not uri:
+    uris = os.environ.get("SCENESTORE_TEST_NEO4J_URI", "").split()
+    if not uris:
         pytest.skip("needs Neo4j: run scripts/test-neo4j 7699 and set SCENESTORE_TEST_NEO4J_URI=bolt://127.0.0.1:7699")
+    if len(uris) < int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")):
+        pytest.fail("Each test process erases its Neo4j: give SCENESTORE_TEST_NEO4J_URI one for each, with spaces.")
+    uri = uris[int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))]
     settings = Settings(home=tmp_path_factory.mktemp("neo4j-home"), neo4j_uri=uri, neo4j_password="scenestore-test")
     with Graph(settings) as graph:
         yield settings, graph
