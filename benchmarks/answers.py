@@ -59,6 +59,8 @@ def main() -> None:
         return ask(question, photo), clock() - start
 
     with SceneStore(options.home) as store:
+        pixels, looked_at = store.answerer.pixels, []
+        store.answerer.pixels = lambda key, *rest: looked_at.append(key) or pixels(key, *rest)
         stock = stock_model(answer_towers(store.settings)[0].download())
         for photo in photos[:WARM_UP]:
             stock(asked[photo][0], photo)
@@ -67,7 +69,10 @@ def main() -> None:
         for photo in photos[WARM_UP:]:
             first, *others = chance.sample(asked[photo], len(asked[photo]))
             seconds["stock BLIP"].append(timed(stock, first, photo)[1])
+            looked_at.clear()
             answer, took = timed(store.ask, first, photo)
+            if answer.method == "graph":
+                seconds["graph, checked by BLIP" if looked_at else "graph alone"].append(took)
             seconds["graph" if answer.method == "graph" else "model, first question"].append(took)
             for question in others[:3] if answer.method == "model" else ():
                 answer, took = timed(store.ask, question, photo)

@@ -21,7 +21,7 @@ class Settings(BaseSettings):
     neo4j_uri: str | None = None
     neo4j_user: str = "neo4j"
     neo4j_password: SecretStr = SecretStr("")
-    engine_heap_mb: int = Field(default=512, ge=256)
+    engine_heap_mb: int = Field(default=1024, ge=256)
 
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     common_detector: str = "facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"

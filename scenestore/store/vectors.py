@@ -49,7 +49,7 @@ class VectorIndex:
     def __init__(self, graph: Graph, folder: Path, model: str) -> None:
         # The photo model is the last of the models that features name.
         self._graph, self._folder, self._ending = graph, folder, f" {model}"
-        self._lock = threading.Lock()
+        self._lock, self._width = threading.Lock(), 0
         self._latest: tuple[Row, Photos] | None = None
 
     def photos(self) -> Photos:
@@ -61,8 +61,11 @@ class VectorIndex:
 
     def _read(self, uid: str, changes: int) -> Photos:
         rows, vectors = {}, np.empty((0, 0), np.float32)
-        for sample in self._graph.read(READ["any_vector"], ending=self._ending):
-            records = self._catch_up(uid, changes, len(np.frombuffer(sample["vector"], np.float16)))
+        # Asked only until it is known: the local engine starts a scan of all features for it, which takes much memory.
+        for sample in () if self._width else self._graph.read(READ["any_vector"], ending=self._ending):
+            self._width = len(np.frombuffer(sample["vector"], np.float16))
+        if self._width:
+            records = self._catch_up(uid, changes, self._width)
             # A photo that was looked at again has two records, and the later one counts.
             rows, vectors = {id: row for row, id in enumerate(records["id"].astype(str).tolist())}, records["vector"]
         unseen = [row["id"] for row in self._graph.read(READ["without_vector"], ending=self._ending)]

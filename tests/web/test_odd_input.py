@@ -59,4 +59,15 @@ def test_no_request_ends_in_a_server_error(served):
 
         check()
     assert len(statuses) == len(operations) > 20
-    assert {200, 400} <= statuses["GET /api/search"] & statuses["GET /api/ask"]
+    assert {200, 400, 404} <= set().union(*statuses.values())
+
+
+@pytest.mark.parametrize("route", ["/api/search", "/api/ask"])
+def test_odd_words_are_answered_and_text_with_none_is_refused(served, route):
+    schema, photo = served
+    for text in ODD:
+        for about in ({}, {"image": photo}):
+            case = schema[route]["GET"].Case(query={"q": text, **about}, headers=BEARER)
+            reply = case.call()
+            assert reply.status_code == (200 if any(map(str.isalnum, text)) else 400), (text, reply.text)
+            check_shape(schema.raw_schema, case, reply)
