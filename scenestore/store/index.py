@@ -1,6 +1,7 @@
 """The search index: a copy of the graph's scenes that follows the change counter, and can be deleted."""
 
 import json
+import gc
 import logging
 import os
 import threading
@@ -25,6 +26,8 @@ from scenestore.store.writing import CONTEXT
 
 COLUMNS = statements("columns")
 PAGE = 256
+# From here up, a copy of the columns is some 20 MB.
+LARGE_PHOTOS = 10_000
 # The file is written whole, so that waits until this many photos would otherwise have to be read again.
 UNSAVED_PHOTOS = 100
 NOTICEABLE_PHOTOS = 5000
@@ -65,6 +68,9 @@ class SearchIndex:
             self._begun += 1
             store = state(self._graph)
             if not self._latest or self._latest[0] != store:
+                if self._latest and len(self._latest[1].photos.ids) >= LARGE_PHOTOS:
+                    # Finished searches hold earlier copies of the columns in cycles, which Python is slow to collect.
+                    gc.collect()
                 self._latest = store, self._catch_up(store)
             self._finished = self._begun
             return self._latest[1]

@@ -1,10 +1,8 @@
 """Runs the web app on a production server."""
 
-import ctypes
 import ipaddress
 import json
 import logging
-import platform
 import secrets
 import socket
 import threading
@@ -26,8 +24,6 @@ FREE_THREADS = 8
 THREADS = 4 * ADMITTED + FREE_THREADS
 # A browser keeps six open, and waitress's own 100 would stall the seventeenth. Its select() cannot pass 512 on Windows.
 MOST_CONNECTIONS = 400
-# glibc gives each thread a heap of its own, and each would keep the most that any search in it has needed.
-M_ARENA_MAX, HEAPS = -8, 2
 
 
 @contextmanager
@@ -45,8 +41,6 @@ def serving(store: SceneStore, activity: Activity, host: str, port: int) -> Iter
     app = create_app(store, activity, given.get_secret_value() if given else made, name)
     # A page of thumbnails always queues, which waitress would warn of.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(M_ARENA_MAX, HEAPS)
     server = waitress.create_server(
         app,
         sockets=[listener],
