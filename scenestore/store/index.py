@@ -1,7 +1,7 @@
 """The search index: a copy of the graph's scenes that follows the change counter, and can be deleted."""
 
-import json
 import gc
+import json
 import logging
 import os
 import threading
