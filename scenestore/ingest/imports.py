@@ -34,8 +34,9 @@ def check_scenes(scenes: Iterable[Scene], max_objects: int) -> int:
     count = 0
     for count, scene in enumerate(scenes, 1):
         check_size(scene, max_objects)
-        labels = [*scene.objects, *scene.depicts, *(label for thing in scene.objects for label in thing.attributes)]
-        if not all(map(plain, [*(label.name for label in labels), *(one.predicate for one in scene.relations)])):
+        labels = [*scene.depicts, *(label for thing in scene.objects for label in thing.attributes)]
+        names = [thing.name for thing in scene.objects] + [label.name for label in labels]
+        if not all(map(plain, names + [relation.predicate for relation in scene.relations])):
             raise InputError(f"The scene of {scene.path} has a name of underscores alone. Give it a word.")
         if not scene.path.strip():
             raise InputError(f"Scene {count} has an empty 'image'. Give each scene a name.")
