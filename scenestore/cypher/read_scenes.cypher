@@ -65,10 +65,6 @@ UNWIND $ids AS id
 MATCH (features:Features {id: id})
 RETURN id, features.models AS models, features.tiled AS tiled, features.pixels AS pixels, features.data AS data;
 
-// name: same_pixels
-MATCH (features:Features {pixels: $pixels})
-RETURN features.id AS id;
-
 // name: vectors
 UNWIND range($after + 1, $until) AS change
 MATCH (features:Features {change: change})

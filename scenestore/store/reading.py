@@ -84,8 +84,3 @@ def read_inferred_objects(graph: Graph, id: str) -> list[Row]:
 def read_sightings(graph: Graph, ids: Sequence[str]) -> dict[str, Sighting]:
     rows = graph.read(READ["features"], ids=list(ids))
     return {row["id"]: Sighting(bytes(row["data"]), row["models"], row["tiled"], row["pixels"]) for row in rows}
-
-
-def sightings_of_pixels(graph: Graph, pixels: str) -> list[Sighting]:
-    ids = [row["id"] for row in graph.read(READ["same_pixels"], pixels=pixels)]
-    return list(read_sightings(graph, ids).values()) if ids else []

@@ -11,6 +11,7 @@ from scenestore.reasoning.answers.answer import CANNOT_TELL, Answer
 from scenestore.reasoning.answers.guess import Guess
 from scenestore.reasoning.answers.question import Kind, Question, counted_photos, terms
 from scenestore.reasoning.answers.reader import Reader, question_words
+from scenestore.reasoning.chances import best_of
 from scenestore.reasoning.evidence import Claim, Results
 from scenestore.reasoning.language import Language
 from scenestore.reasoning.matching import Matcher
@@ -135,8 +136,7 @@ class ArchiveAnswers:
         return [(places[key], columns.words[word]) for key, word in pairs if key in places]
 
     def _counted(self, said: str, text: str, things: Things, archive: Archive) -> Answer:
-        scores = np.zeros(len(archive.photos.ids), np.float32)
-        np.maximum.at(scores, things.photos, things.chances)
+        scores = best_of(things.photos, things.chances, len(archive.photos.ids))
         ranking = Ranking(scores, lambda photo: list(map(things.tell, np.flatnonzero(things.photos == photo).tolist())))
         photos = Results(matches(self._graph, archive.photos, ranking, *SHOWN))
         chance = float(things.chances.mean()) if len(things) else LIKELY
