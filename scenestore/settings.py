@@ -32,6 +32,7 @@ class Settings(BaseSettings):
 
     broker: SecretStr | None = None
     token: SecretStr | None = None
+    webhook: SecretStr | None = None
 
     words: Location | None = None
     ontology: Location | None = None
@@ -45,6 +46,8 @@ class Settings(BaseSettings):
     walker: Location | None = None
     chooser: Location | None = None
     captioner: Location | None = None
+    painter: Location | None = None
+    refiner: Location | None = None
     tiles: bool = False
 
     cskg_url: str = "https://zenodo.org/records/4331372/files/cskg.tsv.gz?download=1"

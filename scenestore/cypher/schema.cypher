@@ -69,3 +69,15 @@ CREATE CONSTRAINT listing_id IF NOT EXISTS FOR (n:Listing) REQUIRE n.id IS UNIQU
 
 // name: contents_id
 CREATE CONSTRAINT contents_id IF NOT EXISTS FOR (n:Contents) REQUIRE n.id IS UNIQUE;
+
+// name: image_clip
+CREATE INDEX image_clip IF NOT EXISTS FOR (n:Image) ON (n.clip);
+
+// name: clip_id
+CREATE CONSTRAINT clip_id IF NOT EXISTS FOR (n:Clip) REQUIRE n.id IS UNIQUE;
+
+// name: alert_id
+CREATE CONSTRAINT alert_id IF NOT EXISTS FOR (n:Alert) REQUIRE n.id IS UNIQUE;
+
+// name: event_id
+CREATE CONSTRAINT event_id IF NOT EXISTS FOR (n:Event) REQUIRE n.id IS UNIQUE;

@@ -36,9 +36,9 @@ CREATE (:Heads {source: source, ids: heads});
 MATCH (store:Store {id: 'store'})
 SET store.format = 2, store.facts = 0;
 
-// name: reach_format_3
+// name: reach_format
 MATCH (store:Store {id: 'store'})
-SET store.format = 3;
+SET store.format = $format;
 
 // name: totals
 CALL { MATCH (n:Image) RETURN count(n) AS photos }

@@ -7,7 +7,7 @@ from scenestore.errors import StoreError
 from scenestore.store.connection import Graph, Run
 from scenestore.store.rows import Row
 
-FORMAT = 3
+FORMAT = 4
 STORE = statements("store")
 
 
@@ -28,8 +28,8 @@ def _migrate(run: Run) -> None:
     if found < 2:
         run(STORE["record_own_sources"])
         run(STORE["reach_format_2"])
-    if found < 3:
-        run(STORE["reach_format_3"])
+    if found < FORMAT:
+        run(STORE["reach_format"], format=FORMAT)
 
 
 def state(graph: Graph) -> Row:

@@ -46,7 +46,7 @@ def old(graph):
 def test_format_1_is_migrated_once_however_many_open_it(old):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(schema.open_schema, [old] * 3))
-    assert schema.state(old) == {"format": 3, "uid": "u", "changes": 7, "knowledge": "v", "facts": 0}
+    assert schema.state(old) == {"format": schema.FORMAT, "uid": "u", "changes": 7, "knowledge": "v", "facts": 0}
     assert sources(old) == [("starter", 1, ["/c/en/dog"]), ("vocabulary", 2, ["/c/en/cat", "/c/en/dog"])]
 
 
