@@ -39,8 +39,10 @@ from scenestore.training.datasets import read_scenes
 from scenestore.vocabulary import split_words
 
 if TYPE_CHECKING:
+    from scenestore.alerts.facade import Alerts
     from scenestore.ingest.corrections import Corrections
     from scenestore.ingest.exports import Exports
+    from scenestore.painting.facade import Painter
     from scenestore.reasoning.answers.answer import Answer
     from scenestore.reasoning.answers.answerer import Answerer
     from scenestore.reasoning.captions.captioner import Caption, Captioner
@@ -153,7 +155,8 @@ class SceneStore:
         from scenestore.ingest.worker import work
 
         places = {Path(there): absolute(here) for there, here in (mounts or {}).items()}
-        work(self._graph, self.settings, self._models, self._language, places, name)
+        with self.alerts.following():
+            work(self._graph, self.settings, self._models, self._language, places, name)
 
     def activity(self) -> dict[str, Any]:
         """The latest ingests with their progress and failures, and the workers, wherever they run."""
@@ -181,6 +184,20 @@ class SceneStore:
         from scenestore.ingest.corrections import Corrections
 
         return Corrections(self._graph, self.settings, self._models, self._take_up_changes)
+
+    @cached_property
+    def alerts(self) -> "Alerts":
+        """Standing queries, and the events that they raise."""
+        from scenestore.alerts.facade import Alerts
+
+        return Alerts(self._graph, self.settings, self._language, lambda: self._searcher)
+
+    @cached_property
+    def painter(self) -> "Painter":
+        """Layouts and pictures from graphs."""
+        from scenestore.painting.facade import Painter
+
+        return Painter(self._graph, self.settings, self._take_up_changes, self._searcher, self.scene)
 
     def refresh(self, progress: Callable[[int, int], None] = lambda *_: None) -> int:
         """Bring stored scenes up to date with the words, ontology, networks, rules and knowledge. No photo is read."""
@@ -421,7 +438,8 @@ class SceneStore:
         self, root: Path, selection: Selection, settings: Settings, progress: Callable[[IngestReport], None]
     ) -> IngestReport:
         enricher = self._take_up_changes().enricher
-        report = ingest(root, selection, self._graph, settings, self._models, enricher, progress)
+        with self.alerts.following():
+            report = ingest(root, selection, self._graph, settings, self._models, enricher, progress)
         self._index_if(report.added)
         return report
 

@@ -6,6 +6,7 @@ import sys
 
 # Importing a module adds its commands.
 from scenestore.cli import (  # noqa: F401
+    alerts,
     answers,
     archive,
     captions,
@@ -15,6 +16,7 @@ from scenestore.cli import (  # noqa: F401
     context,
     corrections,
     knowledge,
+    painter,
     parser,
     prediction,
     queries,
