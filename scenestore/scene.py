@@ -17,9 +17,8 @@ from pydantic import (
 )
 
 from scenestore.errors import InputError
+from scenestore.scores import LIKELY as LIKELY
 
-# A score from here up means "more likely than not": what is drawn, and what search lists by default.
-LIKELY = 0.5
 OLDEST_PHOTOGRAPH = 1826
 LONGEST_NAME = 200
 # With these, a batch of scenes stays far below the local engine's 16 MB a message.

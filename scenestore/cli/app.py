@@ -4,13 +4,13 @@ import json
 import logging
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import Console
 
 from scenestore.errors import InputError
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 SOME_FILES_FAILED = 3
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 Home = Annotated[Path | None, typer.Option(help="The store's folder. [default: SCENESTORE_HOME, or your data folder]")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -29,7 +28,7 @@ Tiles = Annotated[bool, typer.Option("--tiles", help="Also look at large photos 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        messages.print(printable(record.getMessage()))
+        complain(printable(record.getMessage()))
 
 
 @app.callback()
@@ -74,7 +73,7 @@ def say(*cells: object) -> None:
 
 
 def complain(text: str) -> None:
-    messages.print("\n".join(map(printable, text.splitlines())))
+    print("\n".join(map(printable, text.splitlines())), file=sys.stderr, flush=True)
 
 
 def say_json(value: Any) -> None:

@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from rich.progress import BarColumn, Progress, TextColumn
-
-from scenestore.cli.app import messages
+from scenestore.cli.app import complain
 
 LOG_SECONDS = 15
 
@@ -15,6 +13,11 @@ LOG_SECONDS = 15
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[..., None]]:
     """Gives ``update(done, total, free=0)``. ``free`` of the done ones took no time, and are left out of the rate."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    # While the bar is shown, rich puts whatever else is written to stderr above it.
+    messages = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
     columns = TextColumn(label), BarColumn(), TextColumn("{task.description}")
     bar = Progress(*columns, console=messages, transient=True, disable=not messages.is_terminal)
     task, logged = bar.add_task("", total=None), time.monotonic()
@@ -34,7 +37,7 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
         bar.update(task, completed=done, total=max(total, done), description=text)
         if bar.disable and now - logged >= LOG_SECONDS:
             logged = now
-            messages.print(f"{label} {text}")
+            complain(f"{label} {text}")
 
     try:
         yield update

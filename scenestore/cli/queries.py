@@ -19,10 +19,11 @@ from scenestore.cli.app import (
     say_json_list,
 )
 from scenestore.errors import InputError
-from scenestore.scene import LIKELY, Scene
+from scenestore.scores import LIKELY
 
 if TYPE_CHECKING:
     from scenestore.reasoning.evidence import Results
+    from scenestore.scene import Scene
 
 LISTED_FAILURES = 10
 
@@ -129,7 +130,7 @@ def show(
     say_json(line) if as_json else _describe(scene, line["objects"][len(scene.objects) :], min_score)
 
 
-def _describe(scene: Scene, inferred: list[dict[str, Any]], min_score: float) -> None:
+def _describe(scene: "Scene", inferred: list[dict[str, Any]], min_score: float) -> None:
     def listed(labels: Any) -> str:
         return ", ".join(f"{label.name} {label.score:.2f}" for label in labels if label.score >= min_score)
 

@@ -13,7 +13,6 @@ import typer
 
 from scenestore.cli.app import Home, Tiles, app, complain, open_store, start
 from scenestore.errors import SceneStoreError
-from scenestore.ingest.machine import default_name
 
 if TYPE_CHECKING:
     from scenestore.library import Place
@@ -38,6 +37,8 @@ def worker(
 
     Example: scenestore worker --broker redis://localhost:6379 --mount /Volumes/photos=/mnt/photos
     """
+    from scenestore.ingest.machine import default_name
+
     settings = {"home": home, "broker": broker, "tiles": tiles or None}
     arguments = settings, dict(map(_mount, mount or ())), name or default_name()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
