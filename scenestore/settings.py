@@ -29,6 +29,7 @@ class Settings(BaseSettings):
     photo_model: str = "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
     label_model: str = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
     answer_model: str = "Salesforce/blip-vqa-base@787b3d35d57e49572baabd22884b3d5a05acf072"
+    outline_model: str = "facebook/sam2.1-hiera-tiny@de431c4043854a71d8101e17995dfe596bf101a5"
 
     broker: SecretStr | None = None
     token: SecretStr | None = None

@@ -12,12 +12,12 @@ from datetime import date
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import jinja2
 from PIL import Image
 
 from scenestore.errors import InputError, NotFoundError
 from scenestore.ingest import pictures
 from scenestore.ingest.streams import batches
+from scenestore.ingest.templates import render
 from scenestore.ingest.uploads import safe_name
 from scenestore.paths import from_text, to_text
 from scenestore.reasoning.evidence import Match, Results
@@ -25,13 +25,11 @@ from scenestore.scene import LIKELY, Label, Scene, SceneObject
 from scenestore.settings import Settings
 from scenestore.store import files, reading
 from scenestore.store.connection import Graph
-from scenestore.vocabulary import DATA
 
 # About 200 dots an inch at the size that the report prints.
 REPORT_SIDE = 480
 # A spreadsheet runs a cell that starts with one of these.
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def to_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
@@ -71,7 +69,7 @@ class Exports:
     def report(self, results: Results, title: str | None = None) -> str:
         """One HTML file that holds its pictures, to print or to send."""
         found = [(match, scene, self._picture(match.id)) for match, scene in self._with_scenes(results)]
-        return _render("report.html", title=title or results.reading, results=results, found=found, today=date.today())
+        return render("report.html", title=title or results.reading, results=results, found=found, today=date.today())
 
     def sidecars(
         self, results: Sequence[Match], folder: str | os.PathLike[str], beside: bool = False
@@ -111,7 +109,7 @@ class Exports:
             shown: list[SceneObject | Label] = [*scene.objects, *scene.depicts]
             labels = [one.name for one in shown if one.score >= LIKELY]
             keywords = dict.fromkeys([*scene.keywords, *labels])
-            text = _render("sidecar.xmp", match=match, scene=scene, keywords=keywords)
+            text = render("sidecar.xmp", match=match, scene=scene, keywords=keywords)
             # Two archives may each have a file of one name.
             packets[f"{match.id}/{name}" if name in packets else name] = text
         return packets
@@ -130,15 +128,6 @@ class Exports:
         except NotFoundError:
             return None
         return base64.b64encode(data.getvalue()).decode()
-
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(DATA), autoescape=True, trim_blocks=True, lstrip_blocks=True
-)
-
-
-def _render(template: str, **values: Any) -> str:
-    return _NOT_XML.sub("\ufffd", _TEMPLATES.get_template(template).render(values)) + "\n"
 
 
 def _create(path: Path, text: str) -> bool:

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -75,7 +76,14 @@ def ending(name: str) -> str:
 
 
 def check_not_original(output: Path) -> None:
-    """Refuse to write over a file of a kind that ingest reads."""
+    """Refuse to write over a file of a kind that ingest reads, unless it is a picture that scenestore drew."""
+    from scenestore.ingest.generated import is_generated
+
+    with suppress(OSError):
+        if output.is_file():
+            with output.open("rb") as file:
+                if is_generated(file):
+                    return
     name = os.path.realpath(output).lower()
     if name.endswith((*PHOTO_ENDINGS, *ARCHIVE_ENDINGS, ".xmp")) and output.exists():
         raise InputError(f"{to_text(output)} may be an original, and those are never overwritten. Name a new file.")

@@ -26,20 +26,23 @@ DRAWING_SIDE = 1000
 
 def thumbnail(graph: Graph, settings: Settings, id: str) -> Path:
     """The upright photo as a small JPEG, made on first use from any of its files that is still as it was stored."""
-    copies = files.copies(graph, [id]).get(id, [])
     kept = thumbnail_path(settings, id)
-    if copies and kept.exists():
+    if files.copies(graph, [id]) and kept.exists():
         return kept
-    for copy in (copy for copy in copies if copy["path"]):
+    return keep_thumbnail(settings, id, original(graph, settings, id, THUMBNAIL_SIDE))
+
+
+def original(graph: Graph, settings: Settings, id: str, longest: int) -> Image.Image:
+    """The upright photo from any of its files that is still as it was stored, reduced as ``decode`` does."""
+    for copy in (copy for copy in files.copies(graph, [id]).get(id, []) if copy["path"]):
         try:
             path = from_text(copy["path"])
             with _open(graph, settings, path) as opened:
                 if files.content_id(opened) != id:
                     continue
-                picture = decode(opened, longest=THUMBNAIL_SIDE, max_megapixels=settings.max_megapixels).pixels
+                return decode(opened, longest=longest, max_megapixels=settings.max_megapixels).pixels
         except (OSError, PhotoError):
             continue
-        return keep_thumbnail(settings, id, picture)
     raise NotFoundError(f"No file of the photo {id} can be read. If its drive is not mounted, mount it.")
 
 
