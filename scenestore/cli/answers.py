@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from scenestore.cli.app import AsJson, Home, app, complain, open_store, say, say_json
-from scenestore.cli.research import Sources, evaluate, train
+from scenestore.cli.research import Epochs, Sources, evaluate, output_option, say_trained, train
 
 Questions = Annotated[list[Path], typer.Argument(help="Lines with an 'image', a 'question' and its 'answers'.")]
 
@@ -37,11 +37,9 @@ def ask(
 @train.command("reader")
 def train_reader(
     files: Annotated[list[Path], typer.Argument(help="Questions, some with GQA programs.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="Use it with SCENESTORE_READER=FILE.")] = Path(
-        "reader.safetensors"
-    ),
+    output: Annotated[Path, output_option("reader")] = Path("reader.safetensors"),
     generated: Annotated[int | None, typer.Option(min=1, help="How many generated questions to add.")] = None,
-    epochs: Annotated[int | None, typer.Option(min=1)] = None,
+    epochs: Epochs = None,
     seed: int = 0,
     home: Home = None,
 ) -> None:
@@ -50,19 +48,17 @@ def train_reader(
     Example: scenestore train reader questions.jsonl.gz --output my.safetensors
     """
     from scenestore.settings import Settings
-    from scenestore.training import reader
+    from scenestore.training.reader import train as reader
 
     sizes = generated or reader.GENERATED, epochs or reader.EPOCHS
     reader.train_reader(files, output, Settings.load(home=home), *sizes, seed, complain)
-    complain(f"Wrote {output}. To use it, set SCENESTORE_READER={output}")
+    say_trained(output, "reader")
 
 
 @train.command("judge")
 def train_judge(
     files: Questions,
-    output: Annotated[Path, typer.Option("--output", "-o", help="Use it with SCENESTORE_JUDGE=FILE.")] = Path(
-        "judge.json"
-    ),
+    output: Annotated[Path, output_option("judge")] = Path("judge.json"),
     programs: Annotated[list[Path] | None, typer.Option(help="Questions with programs, for the usual words.")] = None,
     exclude_source: Sources = None,
     home: Home = None,
@@ -83,7 +79,7 @@ def train_judge(
             store.answerer,
             store.photo,
         )
-    complain(f"Wrote {output}. To use it, set SCENESTORE_JUDGE={output}")
+    say_trained(output, "judge")
 
 
 @evaluate.command("answers")

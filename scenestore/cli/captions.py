@@ -7,7 +7,7 @@ import typer
 
 from scenestore.cli.app import AsJson, Home, app, complain, open_store, say, say_json
 from scenestore.cli.progress import progress_bar
-from scenestore.cli.research import Sources, evaluate, train
+from scenestore.cli.research import Epochs, Sources, evaluate, output_option, say_trained, train
 from scenestore.errors import InputError
 
 Style = Annotated[
@@ -32,11 +32,9 @@ def train_captioner(
     files: Annotated[list[Path], typer.Argument(help="Scene lines, each with a list of 'captions'.")],
     phrases: Annotated[list[Path] | None, typer.Option(help="Phrases with graphs, for the full style.")] = None,
     detected: Annotated[list[Path] | None, typer.Option(help="An export of ingested photos, as noise.")] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="Use it with SCENESTORE_CAPTIONER=FILE.")] = Path(
-        "captioner.safetensors"
-    ),
+    output: Annotated[Path, output_option("captioner")] = Path("captioner.safetensors"),
     exclude_source: Sources = None,
-    epochs: Annotated[int | None, typer.Option(min=1)] = None,
+    epochs: Epochs = None,
     seed: int = 0,
     home: Home = None,
 ) -> None:
@@ -48,8 +46,8 @@ def train_captioner(
     from scenestore.reasoning.captions.mentions import Mentions
     from scenestore.reasoning.language import Language
     from scenestore.settings import Settings
-    from scenestore.training import captioner
-    from scenestore.training.caption_tasks import read_material
+    from scenestore.training.captioner import train as captioner
+    from scenestore.training.captioner.tasks import read_material
     from scenestore.training.checkpoints import check_run
 
     epochs = epochs or captioner.EPOCHS
@@ -61,7 +59,7 @@ def train_captioner(
     captioner.train_captioner(
         material, output, embed=embed, mentions=mentions, epochs=epochs, seed=seed, report=complain
     )
-    complain(f"Wrote {output}. To use it, set SCENESTORE_CAPTIONER={output}")
+    say_trained(output, "captioner")
 
 
 @evaluate.command("captions")
@@ -79,7 +77,7 @@ def evaluate_captions(
     Example: scenestore evaluate captions captions.jsonl --boxes boxes.jsonl --train captioned.jsonl
     """
     from scenestore.reasoning.captions.mentions import Mentions
-    from scenestore.training.caption_tasks import baselines, measure, read_captions
+    from scenestore.training.captioner.tasks import baselines, measure, read_captions
 
     written, said = read_captions(file, exclude_source or ()), {}
     if against:

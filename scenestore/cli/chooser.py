@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from scenestore.cli.app import AsJson, Home, complain, open_store, say, say_json
-from scenestore.cli.research import Sources, evaluate, train
+from scenestore.cli.research import Epochs, Sources, evaluate, output_option, say_trained, train
 from scenestore.errors import InputError
 
 
@@ -15,9 +15,9 @@ def train_chooser(
     files: Annotated[list[Path], typer.Argument(help="JSON lines with an image, a question, and answers or choices.")],
     scenes: Annotated[list[Path] | None, typer.Option(help="Scene lines, joined to the questions by image.")] = None,
     blend: Annotated[list[Path] | None, typer.Option(help="Questions about stored photos, to weigh BLIP in.")] = None,
-    output: Annotated[Path, typer.Option("--output", "-o")] = Path("chooser.safetensors"),
+    output: Annotated[Path, output_option("chooser")] = Path("chooser.safetensors"),
     exclude_source: Sources = None,
-    epochs: Annotated[int | None, typer.Option(min=1)] = None,
+    epochs: Epochs = None,
     seed: int = 0,
     as_json: AsJson = False,
     home: Home = None,
@@ -27,11 +27,11 @@ def train_chooser(
     Example: scenestore train chooser questions.jsonl --scenes scenes.jsonl --output my.safetensors
     """
     from scenestore.store.connection import Graph
-    from scenestore.training import chooser
     from scenestore.training.checkpoints import check_run
-    from scenestore.training.chooser_lessons import read_labelled
-    from scenestore.training.chooser_questions import read_questions
-    from scenestore.training.chooser_trials import Examiner
+    from scenestore.training.chooser import train as chooser
+    from scenestore.training.chooser.lessons import read_labelled
+    from scenestore.training.chooser.questions import read_questions
+    from scenestore.training.chooser.trials import Examiner
 
     epochs, excluded = epochs or chooser.EPOCHS, exclude_source or ()
     check_run(output, epochs, seed)
@@ -41,7 +41,7 @@ def train_chooser(
         material = chooser.Material(questions, read_labelled(scenes or [], excluded), photo_questions, photos)
         examiner = Examiner(graph, store.settings, store.language.vocabulary)
         _show(chooser.train_chooser(examiner, material, output, epochs, seed, complain), as_json)
-    complain(f"Wrote {output}. To use it, set SCENESTORE_CHOOSER={output}")
+    say_trained(output, "chooser")
 
 
 @evaluate.command("chooser")
@@ -56,8 +56,8 @@ def evaluate_chooser(
     """
     from scenestore.reasoning.networks.chooser import SHIPPED, ChooserNetwork
     from scenestore.store.connection import Graph
-    from scenestore.training.chooser_questions import read_questions
-    from scenestore.training.chooser_trials import Examiner, figures
+    from scenestore.training.chooser.questions import read_questions
+    from scenestore.training.chooser.trials import Examiner, figures
 
     if not (questions := [asked for asked in read_questions(files) if asked.choices]):
         raise InputError("No line has an 'image' and 'choices'. Add them, with the number of the 'correct_choice'.")

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from scenestore.cli.app import AsJson, Home, complain, say, say_json
-from scenestore.cli.research import Sources, evaluate, train
+from scenestore.cli.research import Epochs, Sources, evaluate, output_option, say_trained, train
 
 FactFiles = Annotated[list[Path], typer.Argument(help="Files of facts, as for: scenestore knowledge import")]
 
@@ -16,11 +16,9 @@ def train_concepts(
     files: FactFiles,
     scenes: Annotated[list[Path] | None, typer.Option(help="The scenes that the relations network learnt.")] = None,
     phrases: Annotated[list[Path] | None, typer.Option(help="JSON lines with a 'text' and its 'graph'.")] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="Use it with SCENESTORE_CONCEPTS=FILE.")] = Path(
-        "concepts.safetensors"
-    ),
+    output: Annotated[Path, output_option("concepts")] = Path("concepts.safetensors"),
     exclude_source: Sources = None,
-    epochs: Annotated[int | None, typer.Option(min=1)] = None,
+    epochs: Epochs = None,
     seed: int = 0,
     home: Home = None,
 ) -> None:
@@ -30,8 +28,9 @@ def train_concepts(
     """
     from scenestore.encoders.text import LabelEncoder
     from scenestore.settings import Settings
-    from scenestore.training import concept_sources, concepts
-    from scenestore.training.word_table import word_pieces
+    from scenestore.training.concepts import sources as concept_sources
+    from scenestore.training.concepts import train as concepts
+    from scenestore.training.concepts.word_table import word_pieces
 
     settings, excluded = Settings.load(home=home), exclude_source or ()
     encoder = LabelEncoder(settings)
@@ -47,7 +46,7 @@ def train_concepts(
         seed=seed,
         report=complain,
     )
-    complain(f"Wrote {output}. To use it, set SCENESTORE_CONCEPTS={output}")
+    say_trained(output, "concepts")
 
 
 @evaluate.command("concepts")
@@ -61,7 +60,8 @@ def evaluate_concepts(
     from scenestore.encoders.text import LabelEncoder
     from scenestore.reasoning.concepts import Concepts
     from scenestore.settings import Settings
-    from scenestore.training import concept_ranks, concept_sources
+    from scenestore.training.concepts import ranks as concept_ranks
+    from scenestore.training.concepts import sources as concept_sources
 
     settings = Settings.load(home=home)
     facts = concept_sources.read_facts(files, settings.max_line_characters, exclude_source or ())

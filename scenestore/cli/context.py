@@ -6,18 +6,16 @@ from typing import Annotated
 import typer
 
 from scenestore.cli.app import AsJson, Home, complain, say, say_json
-from scenestore.cli.research import Sources, evaluate, train
+from scenestore.cli.research import Epochs, Sources, evaluate, output_option, say_trained, train
 
 
 @train.command("context")
 def train_context(
     files: Annotated[list[Path], typer.Argument(help="Scene lines. They need no photos and no relations.")],
     folder: Annotated[Path, typer.Option(help="Holds photos/, boxes.jsonl and scenes.jsonl, to fit the scores on.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="Use it with SCENESTORE_CONTEXT=FILE.")] = Path(
-        "context.safetensors"
-    ),
+    output: Annotated[Path, output_option("context")] = Path("context.safetensors"),
     exclude_source: Sources = None,
-    epochs: Annotated[int | None, typer.Option(min=1)] = None,
+    epochs: Epochs = None,
     seed: int = 0,
     home: Home = None,
 ) -> None:
@@ -26,11 +24,12 @@ def train_context(
     Example: scenestore train context graphs.jsonl.gz --folder data/train --output my.safetensors
     """
     from scenestore.settings import Settings
-    from scenestore.training import context, context_tasks
+    from scenestore.training.context import tasks as context_tasks
+    from scenestore.training.context import train as context
 
     settings = Settings.load(home=home)
     context_tasks.train(files, folder, output, settings, exclude_source or (), epochs or context.EPOCHS, seed, complain)
-    complain(f"Wrote {output}. To use it, set SCENESTORE_CONTEXT={output}")
+    say_trained(output, "context")
 
 
 @evaluate.command("context")
@@ -47,7 +46,7 @@ def evaluate_context(
     Example: scenestore evaluate context boxes.jsonl --photos photos --train graphs.jsonl.gz
     """
     from scenestore.settings import Settings
-    from scenestore.training import context_tasks
+    from scenestore.training.context import tasks as context_tasks
 
     figures = context_tasks.evaluate(files, photos, training or [], Settings.load(home=home), exclude_source or ())
     if as_json:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from scenestore.cli.app import AsJson, Home, complain, say, say_json
-from scenestore.cli.research import Sources, evaluate, train
+from scenestore.cli.research import Epochs, Sources, evaluate, output_option, say_trained, train
 
 
 @train.command("parser")
@@ -14,12 +14,10 @@ def train_parser(
     files: Annotated[
         list[Path] | None, typer.Argument(help="Phrases with graphs, and questions with programs or facts.")
     ] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="Use it with SCENESTORE_PARSER=FILE.")] = Path(
-        "parser.safetensors"
-    ),
+    output: Annotated[Path, output_option("parser")] = Path("parser.safetensors"),
     exclude_source: Sources = None,
     sentences: Annotated[int | None, typer.Option(min=1, help="How many to train on, real and generated.")] = None,
-    epochs: Annotated[int | None, typer.Option(min=1)] = None,
+    epochs: Epochs = None,
     seed: int = 0,
     home: Home = None,
 ) -> None:
@@ -30,7 +28,7 @@ def train_parser(
     from scenestore.encoders.text import WordEncoder
     from scenestore.reasoning.language import Language
     from scenestore.settings import Settings
-    from scenestore.training import parser
+    from scenestore.training.parser import train as parser
 
     settings = Settings.load(home=home)
     language = Language(settings)
@@ -46,7 +44,7 @@ def train_parser(
         seed=seed,
         report=complain,
     )
-    complain(f"Wrote {output}. To use it, set SCENESTORE_PARSER={output}")
+    say_trained(output, "parser")
 
 
 @evaluate.command("parser")
@@ -63,7 +61,7 @@ def evaluate_parser(
     Example: scenestore evaluate parser phrases.jsonl.gz --split test
     """
     from scenestore.settings import Settings
-    from scenestore.training import parser_figures
+    from scenestore.training.parser import figures as parser_figures
 
     report = complain if mistakes else None
     figures = parser_figures.evaluate_parser(files, Settings.load(home=home), split, exclude_source or (), report)

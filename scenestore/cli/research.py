@@ -9,6 +9,7 @@ import typer
 from scenestore.cli.app import AsJson, Home, app, complain, say, say_json
 
 Sources = Annotated[list[str] | None, typer.Option("--exclude-source", help="Leave out lines with this 'source'.")]
+Epochs = Annotated[int | None, typer.Option(min=1, help="Passes over the examples. [default: the network's own]")]
 Axioms = Annotated[bool, typer.Option("--ontology/--no-ontology", help="Prune relations by the ontology.")]
 Knowledge = Annotated[bool, typer.Option("--knowledge/--no-knowledge", help="Ask the concepts network too.")]
 
@@ -22,6 +23,14 @@ app.add_typer(
     name="evaluate",
     help="Measure a network beside its baseline.\n\nExample: scenestore evaluate relations test.jsonl",
 )
+
+
+def output_option(network: str) -> Any:
+    return typer.Option("--output", "-o", help=f"Use it with SCENESTORE_{network.upper()}=FILE.")
+
+
+def say_trained(output: Path, network: str) -> None:
+    complain(f"Wrote {output}. To use it, set SCENESTORE_{network.upper()}={output}")
 
 
 @app.command()
@@ -39,8 +48,8 @@ def relate(
     Example: scenestore relate boxes.jsonl --predicates words.txt > related.jsonl
     """
     from scenestore.settings import Settings
-    from scenestore.training import tasks
     from scenestore.training.lines import write_lines
+    from scenestore.training.relations import tasks
 
     write_lines(tasks.relate(file, Settings.load(home=home), predicates, limit, ontology, knowledge), sys.stdout)
 
@@ -48,11 +57,9 @@ def relate(
 @train.command("relations")
 def train_relations(
     files: Annotated[list[Path], typer.Argument(help="Scene lines with relations.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="Use it with SCENESTORE_RELATIONS=FILE.")] = Path(
-        "relations.safetensors"
-    ),
+    output: Annotated[Path, output_option("relations")] = Path("relations.safetensors"),
     exclude_source: Sources = None,
-    epochs: Annotated[int | None, typer.Option(min=1)] = None,
+    epochs: Epochs = None,
     seed: int = 0,
     home: Home = None,
 ) -> None:
@@ -63,7 +70,7 @@ def train_relations(
     from scenestore.encoders.text import LabelEncoder
     from scenestore.reasoning.language import Language
     from scenestore.settings import Settings
-    from scenestore.training import relations
+    from scenestore.training.relations import train as relations
 
     settings = Settings.load(home=home)
     language = Language(settings)
@@ -78,7 +85,7 @@ def train_relations(
         seed=seed,
         report=complain,
     )
-    complain(f"Wrote {output}. To use it, set SCENESTORE_RELATIONS={output}")
+    say_trained(output, "relations")
 
 
 @train.command("perception")
@@ -108,7 +115,7 @@ def evaluate_relations(
     Example: scenestore evaluate relations test.jsonl --train train.jsonl --photos photos
     """
     from scenestore.settings import Settings
-    from scenestore.training import tasks
+    from scenestore.training.relations import tasks
 
     figures = tasks.evaluate_relations(files, train or [], photos, Settings.load(home=home), ontology, knowledge)
     say_json(figures) if as_json else _table(figures)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenestore.cli.app import AsJson, Home, complain, say, say_json
-from scenestore.cli.research import Sources, evaluate, train
+from scenestore.cli.research import Epochs, Sources, evaluate, output_option, say_trained, train
 
 if TYPE_CHECKING:
-    from scenestore.training import walker
+    from scenestore.training.walker import train as walker
 
 Questions = Annotated[list[Path], typer.Argument(help="JSON lines with a question, its answers and its fact.")]
 Scenes = Annotated[list[Path] | None, typer.Option(help="Scenes to ask the questions of, as `export` writes them.")]
@@ -23,7 +23,7 @@ def _sources(
 ) -> Iterator["walker.Sources"]:
     from scenestore.library import SceneStore
     from scenestore.store.connection import Graph
-    from scenestore.training import walker
+    from scenestore.training.walker import train as walker
 
     with SceneStore(home) as store, Graph(store.settings) as graph:
         yield walker.Sources(files, scenes or (), excluded or (), graph, store.settings, store.language)
@@ -34,10 +34,8 @@ def train_walker(
     files: Questions,
     scenes: Scenes = None,
     exclude_source: Sources = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="Use it with SCENESTORE_WALKER=FILE.")] = Path(
-        "walker.safetensors"
-    ),
-    epochs: Annotated[int | None, typer.Option(min=1)] = None,
+    output: Annotated[Path, output_option("walker")] = Path("walker.safetensors"),
+    epochs: Epochs = None,
     reward_epochs: Annotated[int, typer.Option(min=0, help="Of policy gradient; 0 leaves imitation alone.")] = 8,
     seed: int = 0,
     home: Home = None,
@@ -46,11 +44,11 @@ def train_walker(
 
     Example: scenestore train walker questions.jsonl --scenes scenes.jsonl --output my.safetensors
     """
-    from scenestore.training import walker
+    from scenestore.training.walker import train as walker
 
     with _sources(files, scenes, exclude_source, home) as sources:
         walker.train_walker(sources, output, epochs or walker.EPOCHS, reward_epochs, seed, complain)
-    complain(f"Wrote {output}.")
+    say_trained(output, "walker")
 
 
 @evaluate.command("walker")
@@ -67,7 +65,7 @@ def evaluate_walker(
     Example: scenestore evaluate walker questions.jsonl
     """
     from scenestore.reasoning.networks.walker import SHIPPED
-    from scenestore.training import walker
+    from scenestore.training.walker import train as walker
 
     with _sources(files, scenes, exclude_source, home) as sources:
         figures = walker.evaluate_walker(sources, network or sources.settings.walker or SHIPPED)

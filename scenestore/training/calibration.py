@@ -13,6 +13,7 @@ from scenestore.ingest.attributes import ORDINARY, Describer, groups
 from scenestore.ingest.colours import BINS
 from scenestore.ingest.naming import Candidates, Namer
 from scenestore.scene import Scene
+from scenestore.training.descent import minimise
 from scenestore.vocabulary import attribute_spellings, shipped
 
 HIDDEN = 12
@@ -130,14 +131,3 @@ def attribute_cases(
                     offered = np.isin(values, [value for value in group.values if value != ORDINARY])
                     cases.append((spread, looks, offered, offered & [value in given for value in values]))
     return tuple(torch.from_numpy(np.stack(column)) for column in zip(*cases, strict=True))
-
-
-def minimise(parameters: list[nn.Parameter], loss: Callable[[], Tensor]) -> None:
-    optimiser = torch.optim.LBFGS(parameters, max_iter=400, line_search_fn="strong_wolfe")
-
-    def step() -> Tensor:
-        optimiser.zero_grad()
-        (value := loss()).backward()
-        return value
-
-    optimiser.step(step)

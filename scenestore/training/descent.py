@@ -1,4 +1,6 @@
-"""The step of gradient descent that every network's training takes."""
+"""Gradient descent: the step that every network's training takes, and the whole fit of a small model."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -12,3 +14,14 @@ def descend(optimiser: torch.optim.Optimizer, loss: Tensor, clip: tuple[nn.Modul
         nn.utils.clip_grad_norm_(clip[0].parameters(), clip[1], foreach=True)
     optimiser.step()
     return loss.item()
+
+
+def minimise(parameters: list[nn.Parameter], loss: Callable[[], Tensor]) -> None:
+    optimiser = torch.optim.LBFGS(parameters, max_iter=400, line_search_fn="strong_wolfe")
+
+    def step() -> Tensor:
+        optimiser.zero_grad()
+        (value := loss()).backward()
+        return value
+
+    optimiser.step(step)

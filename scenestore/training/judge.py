@@ -17,8 +17,8 @@ from scenestore.reasoning.answers.guess import Photo
 from scenestore.reasoning.answers.judge import MEASURES
 from scenestore.reasoning.chances import softmax
 from scenestore.reasoning.query import grammar
-from scenestore.training.parser_phrases import read_records
-from scenestore.training.reader_programs import argument
+from scenestore.training.lines import read_records
+from scenestore.training.reader.programs import argument
 from scenestore.vocabulary import lemmas, stems
 
 Record = Mapping[str, Any]

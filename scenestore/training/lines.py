@@ -1,16 +1,18 @@
-"""Scene lines: one scene a line, as JSON."""
+"""Files with a JSON object on each line: scene lines, phrases and questions."""
 
 import gzip
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from io import BufferedIOBase
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
 
 from scenestore.errors import InputError
 from scenestore.scene import Scene
+
+T = TypeVar("T")
 
 # One pixel of a photo 50 pixels wide: as far as rounding can push a box over the edge.
 _ROUNDING = 0.02
@@ -18,26 +20,54 @@ _ROUNDING = 0.02
 _SURELY_PIXELS = 2
 
 
-def read_lines(path: Path) -> Iterator[tuple[Scene, dict[str, Any]]]:
-    """Each scene of a ``.jsonl`` or ``.jsonl.gz`` file, with its line as it was written."""
+def parse_lines(path: Path, parse: Callable[[Any], T], expected: str = "") -> Iterator[T]:
+    """What ``parse`` makes of each line of a ``.jsonl`` or ``.jsonl.gz`` file.
+
+    Where it fails, the error names the line, and gives ``expected`` or else the cause.
+    """
     with opened(path) as file:
         for number, data in enumerate(file, 1):
             try:
-                text = data.decode("utf-8-sig").strip()
-                if not text:
+                if not (text := data.decode("utf-8-sig").strip()):
                     continue
-                line = json.loads(text)
-                scene = scene_from_line(line)
+                found = parse(json.loads(text))
             except UnicodeDecodeError as error:
                 raise InputError(f"{path}, line {number}: not UTF-8 text. Save the file as UTF-8.") from error
             except json.JSONDecodeError as error:
                 raise InputError(
                     f"{path}, line {number}, column {error.colno}: not JSON ({error.msg}). "
-                    "Write each scene as one JSON object on one line."
+                    "Write one whole JSON object on each line."
                 ) from error
-            except (InputError, ValueError, RecursionError) as error:
-                raise InputError(f"{path}, line {number}: {error}.") from error
-            yield scene, line
+            except (InputError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+                cause = f"expected {expected}. Mend or remove the line" if expected else error
+                raise InputError(f"{path}, line {number}: {cause}.") from error
+            yield found
+
+
+def read_lines(path: Path) -> Iterator[tuple[Scene, dict[str, Any]]]:
+    """Each scene of a file, with its line as it was written."""
+    return parse_lines(path, lambda line: (scene_from_line(line), line))
+
+
+def sourced_scenes(files: Iterable[Path]) -> Iterator[tuple[str, Scene]]:
+    """Each scene with its line's ``source``, which by default is the name of its file."""
+    for file in files:
+        for scene, line in read_lines(file):
+            yield str(line.get("source") or file.name), scene
+
+
+def read_records(path: Path) -> Iterator[dict[str, Any]]:
+    """The lines of a file of phrases, questions or searches."""
+    return parse_lines(path, _record, "a JSON object with a 'text' and its 'graph' or 'reading', or with a 'question'")
+
+
+def _record(record: dict[str, Any]) -> dict[str, Any]:
+    graph = record.get("graph", [])
+    texts = [record.get("text", record.get("question")), *(part for triple in graph for part in triple)]
+    texts += [step[key] for step in record.get("program", []) for key in ("operation", "argument")]
+    if not all(isinstance(text, str) for text in texts) or any(len(triple) not in (1, 3) for triple in graph):
+        raise ValueError(record)
+    return record
 
 
 def write_lines(scenes: Iterable[Scene], file: TextIO) -> int:

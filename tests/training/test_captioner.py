@@ -12,11 +12,11 @@ from scenestore.reasoning.captions.network import Network
 from scenestore.reasoning.captions.outline import Node, Outline, Part, Role
 from scenestore.reasoning.ontology import Ontology
 from scenestore.settings import Settings
-from scenestore.training.caption_examples import Captioned, read_caption
-from scenestore.training.caption_figures import Truth, chair, cider
-from scenestore.training.caption_scenes import Blend
-from scenestore.training.caption_tasks import read_captions
-from scenestore.training.caption_voices import detail
+from scenestore.training.captioner.examples import Captioned, read_caption
+from scenestore.training.captioner.figures import Truth, chair, cider
+from scenestore.training.captioner.scenes import Blend
+from scenestore.training.captioner.tasks import read_captions
+from scenestore.training.captioner.voices import detail
 from scenestore.vocabulary import shipped
 
 MENTIONS = Mentions(shipped())

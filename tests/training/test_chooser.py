@@ -13,9 +13,9 @@ from scenestore.reasoning.concepts import Concepts
 from scenestore.reasoning.networks.chooser import SHIPPED, ChooserNetwork
 from scenestore.scene import Scene, SceneObject
 from scenestore.settings import Settings
-from scenestore.training.chooser_lessons import BLANK, with_captions
-from scenestore.training.chooser_questions import Question, read_questions, with_choices
-from scenestore.training.chooser_trials import Trial, fit_blends
+from scenestore.training.chooser.lessons import BLANK, with_captions
+from scenestore.training.chooser.questions import Question, read_questions, with_choices
+from scenestore.training.chooser.trials import Trial, fit_blends
 from scenestore.vocabulary import shipped
 
 ANIMALS = ["cat", "dog", "horse", "zebra"]

@@ -10,10 +10,10 @@ from scenestore.errors import InputError
 from scenestore.reasoning.concepts import JUDGED, Concepts
 from scenestore.reasoning.networks.concepts import ConceptNetwork
 from scenestore.settings import Settings
-from scenestore.training.concept_examples import ConceptExamples, is_held_back
-from scenestore.training.concept_ranks import evaluate_concepts, rank
-from scenestore.training.concept_sources import implied_triples, phrase_triples, read_facts, trusted_facts
-from scenestore.training.concepts import train_concepts
+from scenestore.training.concepts.examples import ConceptExamples, is_held_back
+from scenestore.training.concepts.ranks import evaluate_concepts, rank
+from scenestore.training.concepts.sources import implied_triples, phrase_triples, read_facts, trusted_facts
+from scenestore.training.concepts.train import train_concepts
 from scenestore.vocabulary import shipped
 
 PIECES = [start + letter for letter in string.ascii_lowercase for start in ("", "##")]

@@ -12,9 +12,9 @@ from scenestore.reasoning.context import Context
 from scenestore.reasoning.networks.context_graph import Words
 from scenestore.scene import Scene, SceneObject
 from scenestore.settings import Settings
-from scenestore.training.context import train_context
-from scenestore.training.context_examples import Labels, Photo
-from scenestore.training.context_figures import mean_average_precision, measure
+from scenestore.training.context.examples import Labels, Photo
+from scenestore.training.context.figures import mean_average_precision, measure
+from scenestore.training.context.train import train_context
 from scenestore.vocabulary import shipped
 
 # A made-up world, in which each of these is only ever found with its partner.

@@ -7,7 +7,7 @@ from scenestore.errors import InputError
 from scenestore.reasoning.ontology import Ontology
 from scenestore.reasoning.relate import Relater
 from scenestore.settings import Settings
-from scenestore.training.evaluate import evaluate
+from scenestore.training.relations.figures import evaluate
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import pytest
 
 from scenestore.scene import Relation, Scene, SceneObject
-from scenestore.training.frequency import FrequencyBaseline
+from scenestore.training.relations.frequency import FrequencyBaseline
 from scenestore.vocabulary import shipped
 
 ABOVE, BELOW, APART = (0.4, 0, 0.6, 0.6), (0.2, 0.4, 0.8, 1), (0, 0, 0.1, 0.1)

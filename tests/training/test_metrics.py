@@ -1,7 +1,7 @@
 import pytest
 
 from scenestore.scene import Relation, Scene, SceneObject
-from scenestore.training.metrics import Recall, best_first, iou
+from scenestore.training.relations.metrics import Recall, best_first, iou
 from scenestore.vocabulary import shipped
 
 MAN, HORSE, HAT = ("man", (0.4, 0.0, 0.6, 0.6)), ("horse", (0.2, 0.4, 0.8, 1.0)), ("hat", (0.45, 0.0, 0.55, 0.1))

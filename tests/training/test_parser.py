@@ -10,9 +10,10 @@ from scenestore.reasoning.networks.parser import ParserNetwork
 from scenestore.reasoning.ontology import Ontology
 from scenestore.reasoning.parsing.tagger import Mark, Tagger
 from scenestore.settings import Settings
-from scenestore.training.parser import train_parser
-from scenestore.training.parser_figures import evaluate_parser
-from scenestore.training.parser_phrases import read_records, tag_record
+from scenestore.training.lines import read_records
+from scenestore.training.parser.figures import evaluate_parser
+from scenestore.training.parser.phrases import tag_record
+from scenestore.training.parser.train import train_parser
 from scenestore.vocabulary import shipped
 
 PHRASE = {

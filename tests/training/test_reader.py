@@ -10,8 +10,8 @@ from scenestore.reasoning.answers.reader import Reader
 from scenestore.reasoning.language import Language
 from scenestore.settings import Settings
 from scenestore.training import judge
-from scenestore.training.reader import train_reader
-from scenestore.training.reader_programs import Aligner
+from scenestore.training.reader.programs import Aligner
+from scenestore.training.reader.train import train_reader
 from scenestore.vocabulary import shipped
 
 

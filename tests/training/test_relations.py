@@ -11,8 +11,8 @@ from scenestore.reasoning.ontology import Ontology
 from scenestore.reasoning.relate import Relater
 from scenestore.scene import Scene
 from scenestore.settings import Settings
-from scenestore.training.examples import Examples
-from scenestore.training.relations import train_relations
+from scenestore.training.relations.examples import Examples
+from scenestore.training.relations.train import train_relations
 from scenestore.vocabulary import shipped
 
 

@@ -11,10 +11,11 @@ from scenestore.reasoning.ends import starter_traits
 from scenestore.reasoning.networks.trails import NONE, OTHER, SUBJECT, TOPIC
 from scenestore.reasoning.networks.walker import FEATURES, RELATIONS, SHIPPED, load_walker, logits
 from scenestore.store.connection import Graph
-from scenestore.training import walker_examples, walker_generated
-from scenestore.training.walker import Sources, evaluate_walker, train_walker
-from scenestore.training.walker_network import WalkerNetwork
-from scenestore.training.walker_wordings import fill
+from scenestore.training.walker import examples as walker_examples
+from scenestore.training.walker import generated as walker_generated
+from scenestore.training.walker.network import WalkerNetwork
+from scenestore.training.walker.train import Sources, evaluate_walker, train_walker
+from scenestore.training.walker.wordings import fill
 from scenestore.vocabulary import shipped
 
 USES = {"kettle": "boil water", "pen": "write letter", "broom": "sweep floor", "oven": "bake bread", "saw": "cut wood"}
@@ -63,7 +64,7 @@ def test_search_computes_what_training_did():
 
 def test_a_bad_question_is_refused_by_its_line(questions):
     questions.write_text('\n{"question": "What barks?", "fact": ["dog"]}\n')
-    with pytest.raises(InputError, match=r"questions\.jsonl, line 2: not a question"):
+    with pytest.raises(InputError, match=r"questions\.jsonl, line 2: expected a question"):
         list(walker_examples.read_questions([questions]))
 
 
