@@ -1,5 +1,6 @@
 """The one validated scene graph type that every stage passes."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from itertools import takewhile
@@ -27,9 +28,13 @@ MOST_KEYWORDS = 500
 
 # The fields of a photo's own text, and their types in a scene line.
 _OWN_TEXT = {"caption": str, "keywords": list, "place": str}
+# The fields that only a frame of a clip has.
+FRAME_FIELDS = {"clip", "second", "until"}
+_ID = "^[0-9a-f]{32}$"
 
 Origin = Literal["seen", "inferred", "imported", "user"]
 Unit = Annotated[float, Field(ge=0, le=1)]
+Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Name = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME, pattern=r"\S")]
 
 
@@ -101,7 +106,11 @@ class Description(_Part):
 
 
 class Scene(Description):
-    """The graph of one photo. ``id`` is empty until the scene has a place in a store."""
+    """The graph of one photo. ``id`` is empty until the scene has a place in a store.
+
+    A frame of a video has the id of its ``clip``, the ``second`` at which it is shown, and ``until``, when the next
+    picked frame takes over or the clip ends.
+    """
 
     id: str = ""
     path: str = ""
@@ -110,6 +119,15 @@ class Scene(Description):
     objects: tuple[SceneObject, ...] = ()
     relations: tuple[Relation, ...] = ()
     depicts: tuple[Label, ...] = ()
+    clip: Annotated[str, Field(pattern=_ID)] | None = None
+    second: Seconds | None = None
+    until: Seconds | None = None
+
+    @model_validator(mode="after")
+    def _frame_is_whole(self) -> Self:
+        if len({self.clip is None, self.second is None, self.until is None}) > 1:
+            raise ValueError("a frame has all of clip, second and until")
+        return self
 
     @model_validator(mode="after")
     def _relations_join_objects(self) -> Self:
@@ -138,7 +156,7 @@ class Scene(Description):
 
     def to_line(self) -> dict[str, Any]:
         """The scene as a scene line: plain JSON values."""
-        empty = {name for name in _OWN_TEXT if not getattr(self, name)}
+        empty = {name for name in _OWN_TEXT if not getattr(self, name)} | (set() if self.clip else FRAME_FIELDS)
         return {
             "image": self.path,
             **self.model_dump(mode="json", exclude={"objects", "relations", *empty}),
@@ -165,6 +183,7 @@ class Scene(Description):
                     **{key: line[key] for key in ("id", "taken_at", "latitude", "longitude") if key in line},
                     # Data sets use these names for other things too.
                     **{key: line[key] for key, kind in _OWN_TEXT.items() if isinstance(line.get(key), kind)},
+                    **{key: line.get(key) for key in FRAME_FIELDS if re.match(_ID, str(line.get("clip")))},
                     "objects": [_object_from_line(thing) for thing in _given(list(line["objects"]))],
                     "relations": [_relation_from_line(*relation) for relation in line.get("relations", ())],
                     "depicts": [{**label, "origin": "imported"} for label in line.get("depicts", ())],

@@ -9,7 +9,8 @@ RETURN image.id AS id;
 // name: photos
 UNWIND $ids AS id
 MATCH (image:Image {id: id})
-RETURN id, image.width AS width, image.height AS height;
+RETURN id, image.width AS width, image.height AS height, image.clip AS clip,
+       [image.second, image.until] AS span;
 
 // name: objects
 // What is merely usual in such a scene is no reason to list a photo, and did not improve the order either.

@@ -24,6 +24,7 @@ OPTIONAL MATCH (image)-[edge:DEPICTS]->(concept:Concept)
 RETURN id, image.width AS width, image.height AS height, image.taken_at AS taken_at,
        image.latitude AS latitude, image.longitude AS longitude, coalesce(image.caption, '') AS caption,
        coalesce(image.keywords, []) AS keywords, coalesce(image.place, '') AS place,
+       image.clip AS clip, image.second AS second, image.until AS until,
        collect([concept.name, edge.score, edge.origin]) AS labels;
 
 // name: objects

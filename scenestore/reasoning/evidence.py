@@ -74,6 +74,25 @@ def deciders(claims: Sequence[Claim]) -> list[Found]:
     return list({found.id: found for claim in claims for found in claim.objects}.values())
 
 
+class Moment(BaseModel, frozen=True):
+    """A run of matching frames, in seconds from the start of its clip. ``second`` is that of the best frame."""
+
+    clip: str
+    start: float
+    end: float
+    second: float
+
+    def __str__(self) -> str:
+        return f"{clock(self.start)} to {clock(self.end)}"
+
+
+def clock(seconds: float) -> str:
+    """As a player shows it, to a tenth of a second: ``1:07.5``."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours, minutes = divmod(minutes, 60)
+    return (f"{hours}:{minutes:02}" if hours else str(minutes)) + f":{tenths / 10:04.1f}"
+
+
 class Match(BaseModel, frozen=True):
     id: str
     path: str
@@ -83,6 +102,8 @@ class Match(BaseModel, frozen=True):
     objects: list[Found]
     # The paths of the near copies that were folded into this result.
     copies: list[str] = []
+    # Where in its clip a frame's run lies. None for a photo.
+    moment: Moment | None = None
 
 
 class Chip(NamedTuple):
@@ -98,7 +119,7 @@ class Results(list[Match]):
     # How the search was understood.
     reading = ""
     chips: Sequence[Chip] = ()
-    # How many photos match in all, near copies counted apart.
+    # How many photos match in all, near copies counted apart, and a run of frames as one.
     total = 0
     # A query for the photos whose graph says what was asked, to copy and change. Empty where only vectors decided.
     cypher = ""

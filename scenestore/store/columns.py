@@ -33,8 +33,9 @@ class Source(IntEnum):
 
 @dataclass(frozen=True)
 class Columns:
-    """``photos`` has id and size; ``objects`` has photo, place, source and box; ``relations`` has is_second.
+    """``photos`` has id, size, clip and span, which is a frame's second and until.
 
+    ``objects`` has photo, place, source and box; ``relations`` has is_second.
     All but ``photos`` also have a score and a word, which is a place in ``words``.
     """
 
@@ -47,6 +48,10 @@ class Columns:
     @cached_property
     def ids(self) -> list[str]:
         return self["photos"]["id"].astype(str).tolist()
+
+    @cached_property
+    def is_frame(self) -> NDArray[np.bool_]:
+        return self["photos"]["clip"] != b""
 
     @cached_property
     def word_places(self) -> dict[str, int]:

@@ -31,6 +31,8 @@ LARGE_PHOTOS = 10_000
 # The file is written whole, so that waits until this many photos would otherwise have to be read again.
 UNSAVED_PHOTOS = 100
 NOTICEABLE_PHOTOS = 5000
+# The columns of ``photos`` that hold ids, which are saved as bytes.
+_TEXTS = ("id", "clip")
 
 log = logging.getLogger(__name__)
 
@@ -131,7 +133,13 @@ class SearchIndex:
         photo = np.int32, lambda row: photos[row["id"]]
         target = np.int32, lambda row: objects[row["object"]]
         tables = {
-            "photos": table("photos", id=("S32", lambda row: row["id"]), size=("2f4", _size)),
+            "photos": table(
+                "photos",
+                id=("S32", lambda row: row["id"]),
+                size=("2f4", _size),
+                clip=("S32", lambda row: row["clip"] or ""),
+                span=("2f8", lambda row: row["span"] if row["clip"] else (0, 0)),
+            ),
             "objects": table("objects", photo=photo, place=("i4", _place), source=("u1", _source), box=("4f4", _box)),
             "attributes": table("attributes", object=target),
             "relations": table(
@@ -163,7 +171,7 @@ def _source(row: Row) -> Source:
 
 def _save(path: Path, columns: Columns, changes: int) -> None:
     arrays = {f"{name}.{column}": values for name, table in columns.tables.items() for column, values in table.items()}
-    arrays["photos.id"] = arrays["photos.id"].view(np.uint8)
+    arrays |= {f"photos.{column}": columns["photos"][column].view(np.uint8) for column in _TEXTS}
     unfinished = path.with_suffix(f".{os.getpid()}")
     # A full disk costs the next process some time, and this search nothing.
     with suppress(OSError, SafetensorError):
@@ -180,7 +188,8 @@ def _load(path: Path) -> tuple[int, Columns | None]:
             for key in file.keys():  # noqa: SIM118
                 name, column = key.split(".")
                 tables[name][column] = file.get_tensor(key)
-            tables["photos"]["id"] = tables["photos"]["id"].view("S32")
+            tables["photos"] |= {column: tables["photos"][column].view("S32") for column in _TEXTS}
             return int(file.metadata()["changes"]), Columns(json.loads(file.metadata()["words"]), tables)
-    except (OSError, SafetensorError):
+    # The file of an earlier release lacks columns.
+    except (OSError, SafetensorError, KeyError):
         return 0, None

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scenestore.features import Features
-from scenestore.scene import Label, Scene
+from scenestore.scene import FRAME_FIELDS, Label, Scene
 from scenestore.store import corrections
 from scenestore.store.connection import Graph, Run
 from scenestore.store.files import FILES, File, link
@@ -76,7 +76,9 @@ class Record:
 
     @cached_property
     def digest(self) -> str:
-        content = (self.scene.model_dump_json(), list(self.missed), self.recipe, self.imported)
+        # A photo keeps the digest that it had before there were frames.
+        scene = self.scene.model_dump_json(exclude=None if self.scene.clip else FRAME_FIELDS)
+        content = (scene, list(self.missed), self.recipe, self.imported)
         return self.given_digest or hashlib.sha256(repr(content).encode()).hexdigest()[:32]
 
 
@@ -188,7 +190,9 @@ def _names(record: Record) -> list[str]:
 
 def _image_row(record: Record) -> dict[str, Any]:
     scene = record.scene
-    image = scene.properties() | scene.model_dump(include={"id", "width", "height"})
+    image = scene.properties() | scene.model_dump(
+        include={"id", "width", "height", *(FRAME_FIELDS if scene.clip else ())}
+    )
     image |= {"path": scene.path or None, "origin": "imported" if record.imported else "seen"}
     return image | {"digest": record.digest, "recipe": record.recipe, "enriched": None}
 
