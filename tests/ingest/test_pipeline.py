@@ -10,7 +10,6 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from scenestore.ingest.perceive import Perceiver
-from scenestore.library import SceneStore
 
 
 def likely(scene):
@@ -134,22 +133,21 @@ def test_stored_photos_gain_an_own_word_without_their_files(store, archive, look
     }
 
 
+@pytest.mark.parametrize("settings", ["local"], indirect=True)
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_keeps_what_it_stored_and_the_next_resumes(stop, start, ingested, samples, tmp_path, looked_at):
+def test_a_stopped_run_keeps_what_it_stored_and_the_next_resumes(stop, start, store, samples, tmp_path, looked_at):
     total, folder = 14, tmp_path / "photos"
     folder.mkdir()
     for index in range(total):
         Image.open(samples / "chelsea.png").rotate(index).save(folder / f"{index}.jpg")
-    with SceneStore(tmp_path / "home") as store:
-        store._models._perceiver = ingested._models.perceiver
-        command = [sys.executable, "-m", "scenestore", "ingest", folder, "--home", store.settings.home]
-        with start(command) as run:
-            while not (seen := list(store.scenes())):
-                assert run.poll() is None, run.stderr.read()
-                time.sleep(0.05)
-            run.send_signal(stop)
-            assert "Traceback" not in run.stderr.read()
-        assert run.returncode != 0 and store.scene(seen[0].id) == seen[0]
-        report = store.ingest(folder)
-        assert report.unchanged >= len(seen) and report.added == len(looked_at)
-        assert len(store) == report.added + report.unchanged == total
+    command = [sys.executable, "-m", "scenestore", "ingest", folder, "--home", store.settings.home]
+    with start(command) as run:
+        while not (seen := list(store.scenes())):
+            assert run.poll() is None, run.stderr.read()
+            time.sleep(0.05)
+        run.send_signal(stop)
+        assert "Traceback" not in run.stderr.read()
+    assert run.returncode != 0 and store.scene(seen[0].id) == seen[0]
+    report = store.ingest(folder)
+    assert report.unchanged >= len(seen) and report.added == len(looked_at)
+    assert len(store) == report.added + report.unchanged == total

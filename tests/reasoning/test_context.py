@@ -8,8 +8,6 @@ from scenestore.errors import ModelError
 from scenestore.reasoning.context import Context
 from scenestore.scene import Label, Scene, SceneObject
 from scenestore.settings import Settings
-from scenestore.store.knowledge import install_knowledge
-from scenestore.store.schema import open_schema
 from scenestore.vocabulary import DATA, Vocabulary, shipped
 
 
@@ -100,9 +98,7 @@ def test_threads_get_the_same_guesses(context):
 
 
 @pytest.mark.parametrize("settings", ["local"], indirect=True)
-def test_facts_are_keys_of_stored_edges(context, graph):
-    open_schema(graph)
-    install_knowledge(graph, shipped())
+def test_facts_are_keys_of_stored_edges(context, store, graph):
     keys = {key for given in (BATHROOM, DESK, SLOPE, STREET) for guess in context(given) for key in guess.facts}
     query = "MATCH (:Concept)-[fact]->(:Concept) WHERE fact.key IN $keys RETURN fact.key AS key"
     assert len(keys) > 5

@@ -76,6 +76,7 @@ def test_counts_and_pairs_agree_with_enumeration():
     assert sorted(zip(*pairs(np.array([1, 2]), groups, 3), strict=True)) == [(1, 0), (1, 2), (1, 3)]
 
 
+@pytest.mark.usefixtures("store")
 def test_the_index_follows_other_writers_and_survives_damage(settings, graph, monkeypatch):
     monkeypatch.setattr("scenestore.store.index.UNSAVED_PHOTOS", 1)
 

@@ -3,15 +3,13 @@ import pytest
 from scenestore.errors import ModelError
 from scenestore.reasoning.reach import BEAM, End, read_reach
 from scenestore.reasoning.walker import Walker
-from scenestore.store.knowledge import ensure_concepts, install_knowledge
-from scenestore.store.schema import STORE, open_schema, state
+from scenestore.store.knowledge import ensure_concepts
+from scenestore.store.schema import STORE, state
 from scenestore.vocabulary import DATA, Vocabulary, concept_id, shipped
 
 
 @pytest.fixture
-def walker(graph, settings):
-    open_schema(graph)
-    install_knowledge(graph, shipped())
+def walker(store, graph, settings):
     return Walker(graph, settings, shipped())
 
 

@@ -4,6 +4,7 @@ from scenestore import SceneStore
 from scenestore.errors import QueryError
 
 
+@pytest.mark.usefixtures("store")
 def test_an_answer_is_a_table_a_graph_and_photos_within_the_limits(settings, scene_file, samples):
     limits = {"max_query_rows": 100, "max_query_characters": 300}
     with SceneStore(**settings.model_dump() | limits) as store:

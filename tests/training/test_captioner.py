@@ -94,10 +94,11 @@ def test_training_learns_what_to_mention_and_how_to_word_it(tmp_path):
         run("train", "captioner", tmp_path / "seen", "-o", tmp_path / "other")
 
 
-def test_evaluate_sets_the_captioner_beside_its_baselines(tmp_path):
+@pytest.mark.parametrize("settings", ["local"], indirect=True)
+def test_evaluate_sets_the_captioner_beside_its_baselines(store, tmp_path):
     dog = scene("dog.jpg", "dog", "frisbee", captions=["a dog catching a frisbee in its mouth"])
     bus = scene("bus.jpg", "bus", captions=["a bus that is parked in a lot"])
-    lines, home = write(tmp_path / "lines.jsonl", dog, bus), ["--home", tmp_path / "home"]
+    lines, home = write(tmp_path / "lines.jsonl", dog, bus), ["--home", store.settings.home]
     other = write(tmp_path / "other", {"image": "dog.jpg", "captions": ["a bus"]}, {**bus, "captions": ["a bus"]})
     run("import", lines, *home)
     arguments = ["--boxes", lines, "--train", lines, "--against", other, "--json", *home]

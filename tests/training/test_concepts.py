@@ -66,7 +66,7 @@ def test_numpy_and_torch_give_the_same_scores(own):
     np.testing.assert_allclose(concepts.relate(names, names[::-1], names).logits, expected, atol=1e-3)
 
 
-def test_a_stopped_run_goes_on_to_the_same_file(embed, tmp_path):
+def test_a_stopped_run_goes_on_to_the_same_file(two_threads, embed, tmp_path):
     def stop(message):
         if message.startswith("epoch 2"):
             raise KeyboardInterrupt

@@ -57,7 +57,7 @@ def test_it_learns_what_goes_together_and_is_measured(embed, tmp_path):
         assert 0 < own["interval"][0] < own["lift"] < own["interval"][1]
 
 
-def test_a_stopped_run_goes_on_to_the_same_file(embed, tmp_path):
+def test_a_stopped_run_goes_on_to_the_same_file(two_threads, embed, tmp_path):
     def stop(message):
         if message.startswith("epoch 1"):
             raise KeyboardInterrupt

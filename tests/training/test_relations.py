@@ -55,7 +55,7 @@ def test_it_learns_a_users_own_predicates(embed, yards, tmp_path):
         assert relater.rank(Scene.from_line(yard(0.33, is_above)), words)[0][:3] == (0, word, 1)
 
 
-def test_a_stopped_run_goes_on_to_the_same_file(embed, yards, tmp_path):
+def test_a_stopped_run_goes_on_to_the_same_file(two_threads, embed, yards, tmp_path):
     def stop(message):
         if message.startswith("epoch 2"):
             raise KeyboardInterrupt

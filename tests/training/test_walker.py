@@ -6,11 +6,9 @@ import pytest
 import torch
 
 from scenestore.errors import InputError
-from scenestore.library import SceneStore
 from scenestore.reasoning.ends import starter_traits
 from scenestore.reasoning.networks.trails import NONE, OTHER, SUBJECT, TOPIC
 from scenestore.reasoning.networks.walker import FEATURES, RELATIONS, SHIPPED, load_walker, logits
-from scenestore.store.connection import Graph
 from scenestore.training.walker import examples as walker_examples
 from scenestore.training.walker import generated as walker_generated
 from scenestore.training.walker.network import WalkerNetwork
@@ -33,11 +31,11 @@ def questions(tmp_path):
 
 
 @pytest.fixture
-def sources(questions, tmp_path_factory):
-    with SceneStore(tmp_path_factory.mktemp("walker")) as store, Graph(store.settings) as graph:
-        yield Sources([questions], (), (), graph, store.settings, store.language)
+def sources(questions, store, graph):
+    return Sources([questions], (), (), graph, store.settings, store.language)
 
 
+@pytest.mark.parametrize("settings", ["local"], indirect=True)
 def test_a_short_run_learns_to_rank_and_to_answer_held_back_questions(sources, tmp_path, monkeypatch):
     for count in ("GENERATED_TRAITS", "GENERATED_GOALS", "GENERATED_DESCRIPTIONS"):
         monkeypatch.setattr(walker_examples, count, 40)
