@@ -7,7 +7,7 @@ ENV PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/source/constraints.txt
 COPY constraints.txt /source/
 RUN pip install --index-url "$TORCH_INDEX" torch torchvision
 
-COPY pyproject.toml README.md /source/
+COPY pyproject.toml README.md LICENSE NOTICE /source/
 COPY scenestore /source/scenestore
 RUN pip install /source \
     && useradd --create-home --uid 1000 scenestore \
