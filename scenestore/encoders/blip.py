@@ -13,7 +13,7 @@ from transformers.utils import constants
 
 from scenestore.encoders.towers import ByteEmbedding, Standardise, TanhGelu
 
-# How many of the photo's 577 tokens each layer merges into their nearest likes. docs/pixel-answers.md has the trials.
+# How many of the photo's 577 tokens each layer merges into their nearest likes. docs/networks.md says why.
 MERGED = 32
 
 

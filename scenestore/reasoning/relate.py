@@ -35,7 +35,7 @@ TWIN_OVERLAP = 0.5
 SAME_MODEL = 0.95
 
 # The long tail: a word's chance counts 1 + TAIL_SHARE / its share of all labels, which is the best choice for a
-# sum of recall and mean recall. docs/relations.md has the trade; the cap keeps a word that fits nothing from winning.
+# sum of recall and mean recall. The cap keeps a word that fits nothing from winning.
 TAIL_SHARE, MAX_TAIL_WEIGHT = 0.015, 20.0
 
 # The concepts network's share of a word's logit; and the weight of a triple that knowledge states, which the

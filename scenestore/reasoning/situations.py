@@ -12,7 +12,7 @@ from scenestore.reasoning.chances import sigmoid
 from scenestore.reasoning.evidence import Fact
 from scenestore.store.vectors import Photos
 
-# A logistic fit to 65 photos of danger among everyday ones; docs/walker.md has its cross-validation. The log odds
+# A logistic fit to 65 photos of danger among everyday ones; docs/networks.md has its limits. The log odds
 # rise with the situation's cosine, with its lead over its look-alikes, and with the photo's lean: its cosine with
 # what all the goal's situations have in common and their look-alikes lack.
 FIT, LEAD, LEAN, BIAS = 57, 52, 24, -10.28

@@ -20,7 +20,7 @@ from scenestore.vocabulary import Vocabulary, attribute_table, concept_id, lemma
 
 SEARCH = statements("search")
 # From a detected object's log odds, and how much the whole photo looks like the asked word, to the chance that the
-# photo has such a thing; see docs/search.md for the fit. A word that only groups others has the usual look.
+# photo has such a thing; see docs/figures.md for the fit. A word that only groups others has the usual look.
 SHARPNESS, LOOK, BIAS, USUAL_LOOK = 1.2, 0.25, 0.7, 1.5
 # The log odds that a box with a broader name is of the asked kind, and how much the photo's look moves them.
 # They are higher for a word that the detector was never offered.

@@ -8,7 +8,7 @@ from scenestore.reasoning.language import Language
 from scenestore.reasoning.query import grammar
 from scenestore.vocabulary import lemmas, stems
 
-# The constants of this package's graph side were chosen on the training questions; see docs/answers.md.
+# The constants of this package's graph side were chosen on the training questions.
 # "The man" is a little more likely the box named so than one with a narrower name.
 NARROWER, SAME_HEAD, BROADER = 0.9, 0.7, 0.4
 # Names that are only near in meaning fit by this times a power of their cosine; more so if the word is not listed.
