@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -137,12 +137,13 @@ class SceneStore:
         from scenestore.ingest.watch import changes
 
         selection = _selection(include, exclude)
-        for turn, _ in enumerate(changes(absolute(folder), selection, self.settings)):
-            try:
-                yield self._ingest(absolute(folder), selection, self.settings, progress)
-            except MissingFolderError:
-                if not turn:
-                    raise
+        with self.alerts.following(standby=True):
+            for turn, _ in enumerate(changes(absolute(folder), selection, self.settings)):
+                try:
+                    yield self._ingest(absolute(folder), selection, self.settings, progress)
+                except MissingFolderError:
+                    if not turn:
+                        raise
 
     def forget(self, path: Place, dry_run: bool = False) -> dict[str, int]:
         """Remove the files at or under a path from the store, and the photos that no other file holds."""
@@ -155,7 +156,7 @@ class SceneStore:
         from scenestore.ingest.worker import work
 
         places = {Path(there): absolute(here) for there, here in (mounts or {}).items()}
-        with self.alerts.following():
+        with self.alerts.following(standby=True):
             work(self._graph, self.settings, self._models, self._language, places, name)
 
     def activity(self) -> dict[str, Any]:
@@ -190,7 +191,8 @@ class SceneStore:
         """Standing queries, and the events that they raise."""
         from scenestore.alerts.facade import Alerts
 
-        return Alerts(self._graph, self.settings, self._language, lambda: self._searcher)
+        check_text = partial(self._check_text, what="alert", example="what to watch for, such as: a dog")
+        return Alerts(self._graph, self.settings, lambda: self._searcher, check_text)
 
     @cached_property
     def painter(self) -> "Painter":
@@ -321,9 +323,10 @@ class SceneStore:
             raise InputError(f"{to_text(folder)} is not a folder. Name the folder that holds the photos.")
         total = imports.check_scenes(read_scenes(path), self.settings.max_objects)
         done = stored = 0
-        for count, new in imports.import_scenes(self._graph, read_scenes(path), folder, self._take_up_changes()):
-            done, stored = done + count, stored + new
-            progress(done, total)
+        with self.alerts.following():
+            for count, new in imports.import_scenes(self._graph, read_scenes(path), folder, self._take_up_changes()):
+                done, stored = done + count, stored + new
+                progress(done, total)
         self._index_if(stored)
         return {"found": total, "added": stored, "unchanged": total - stored}
 

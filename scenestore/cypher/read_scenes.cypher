@@ -72,6 +72,12 @@ MATCH (features:Features {change: change})
 WHERE (' ' + features.models) ENDS WITH $ending
 RETURN features.id AS id, change, features.photo AS vector ORDER BY change;
 
+// name: vectors_of
+UNWIND $ids AS id
+MATCH (features:Features {id: id})
+WHERE (' ' + features.models) ENDS WITH $ending
+RETURN id, features.photo AS vector;
+
 // name: any_vector
 MATCH (features:Features)
 WHERE (' ' + features.models) ENDS WITH $ending

@@ -81,3 +81,15 @@ CREATE CONSTRAINT alert_id IF NOT EXISTS FOR (n:Alert) REQUIRE n.id IS UNIQUE;
 
 // name: event_id
 CREATE CONSTRAINT event_id IF NOT EXISTS FOR (n:Event) REQUIRE n.id IS UNIQUE;
+
+// name: event_alert
+CREATE INDEX event_alert IF NOT EXISTS FOR (n:Event) ON (n.alert);
+
+// name: event_clip
+CREATE INDEX event_clip IF NOT EXISTS FOR (n:Event) ON (n.clip);
+
+// name: event_delivery
+CREATE INDEX event_delivery IF NOT EXISTS FOR (n:Event) ON (n.delivery);
+
+// name: arrival_change
+CREATE CONSTRAINT arrival_change IF NOT EXISTS FOR (n:Arrival) REQUIRE n.change IS UNIQUE;

@@ -88,3 +88,14 @@ MATCH (image:Image {id: row.id})
 MERGE (features:Features {id: row.id})
 SET features += row, features.change = $change, image.models = row.models, image.tiled = row.tiled
 MERGE (features)-[:DESCRIBES {key: row.id + '/features'}]->(image);
+
+// name: arrive
+// Leaves the photos that are new to the store for the alerts, if there are any. One with the pixels of a stored photo
+// is an old one whose metadata was edited, so this runs before the batch's own features are written.
+MATCH (alert:Alert)
+WITH alert LIMIT 1
+UNWIND $rows AS row
+OPTIONAL MATCH (twin:Features {pixels: row.pixels})
+WITH row.id AS id, count(twin) AS twins WHERE twins = 0
+WITH collect(id) AS ids WHERE size(ids) > 0
+CREATE (:Arrival {change: $change, images: ids});

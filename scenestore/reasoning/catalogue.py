@@ -1,6 +1,7 @@
 """The archivist's side of search: dates, places, folders, and what photos say of themselves."""
 
 import re
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
@@ -42,15 +43,18 @@ class Catalogue:
         places.cut_names()
         return search.finish()
 
-    def own_words(self, text: str) -> dict[str, tuple[float, str]]:
-        """For each photo whose own text has any of the text's content words: their share, and a clause naming them."""
+    def own_words(self, text: str, among: Sequence[str] | None = None) -> dict[str, tuple[float, str]]:
+        """For each photo whose own text has any of the text's content words: their share, and a clause naming them.
+
+        ``among`` spares the listing of any but these few photos.
+        """
         words = {stem(word): word for word in folded(text) if word not in listed("small") | listed("asking")}
         if not words or not (entries := self._entries()).may_have("text"):
             return {}
         # Photos are grouped by the words that they have, since there are far fewer groups than photos.
         groups: dict[tuple[str, ...], frozenset[str]] = {}
         for root, word in words.items():
-            ids = entries.matching(f'text: "{root}"')
+            ids = entries.matching(f'text: "{root}"', among=among)
             for had, others in list(groups.items()):
                 if both := ids & others:
                     groups[had], groups[*had, word], ids = others - both, both, ids - both

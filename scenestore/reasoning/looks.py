@@ -1,6 +1,9 @@
 """What the stored vectors say of a text: of each whole photo, and of the regions in the likeliest photos."""
 
+from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cache, lru_cache
+from typing import Self
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -34,8 +37,15 @@ class Texts:
 
     def __init__(self, settings: Settings) -> None:
         self.photo, self.region = PhotoTextEncoder(settings), RegionTextEncoder(settings)
-        self.encode = lru_cache(maxsize=256)(lambda text: self.photo.encode([plain(text)]))
+        self.encode: Callable[[str], Floats] = lru_cache(maxsize=256)(lambda text: self.photo.encode([plain(text)]))
+        self.encode_regions: Callable[[Sequence[str]], Floats] = self.region.encode
         self._centres = cache(self._find_centres)
+
+    def keeping(self) -> Self:
+        """The same, but it keeps every text's vector on disk: for searches that recur, no model need load again."""
+        texts = copy(self)
+        texts.encode, texts.encode_regions = lambda text: self.photo([plain(text)]), self.region
+        return texts
 
     def centred(self, text: str) -> tuple[Floats, float]:
         """A search's vector without what all descriptions share, and how much it fits any photo at all."""
@@ -82,7 +92,7 @@ class Looks:
         places = {self._photos.ids[at]: at for at in np.argsort(-looks[: len(self._photos.rows)])[:SHORTLIST].tolist()}
         found = [(np.empty(0, np.intp), np.empty((0, 4), np.float32), np.empty(0, np.float32))]
         if places:
-            vector = self._texts.region.encode([name])
+            vector = self._texts.encode_regions([name])
             for id, sighting in reading.read_sightings(self._graph, list(places)).items():
                 if not sighting.is_by(self._texts.region.tower.model):
                     continue

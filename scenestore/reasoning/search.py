@@ -18,7 +18,7 @@ from scenestore.reasoning.goals import by_situations, or_by_things
 from scenestore.reasoning.intent import settle
 from scenestore.reasoning.language import Language
 from scenestore.reasoning.looks import Looks, Texts
-from scenestore.reasoning.matching import Matcher
+from scenestore.reasoning.matching import Matcher, Traits
 from scenestore.reasoning.parser import Parser
 from scenestore.reasoning.query import Query
 from scenestore.reasoning.ranking import Ranking, all_of, by_graph, by_parts, graph_leads, is_strict
@@ -38,6 +38,8 @@ from scenestore.vocabulary import split_words
 SAYS_ALL, SAYS_SOME = 0.9, 0.4
 # Below any score that can be asked for.
 UNLISTED = -1
+# Up to this many photos, such as an alert's batch, their own words are looked up one by one.
+FEW_PHOTOS = 128
 
 
 class Page(NamedTuple):
@@ -55,6 +57,32 @@ class _Tools(NamedTuple):
     looks: Looks
 
 
+class _Memory(NamedTuple):
+    """What scoring works out without the photos. A search has its own, and standing searches share one."""
+
+    texts: Texts
+    traits: Traits
+    settled: dict[str, tuple[Query, list[Situation]]]
+
+
+class Scored(NamedTuple):
+    """A text's score for each photo of ``archive``, which has those that its filters leave."""
+
+    archive: Archive
+    ranking: Ranking
+    query: Query
+    situations: list[Situation]
+    filters: Filters
+    tools: _Tools
+
+    @property
+    def reading(self) -> str:
+        reading = self.query.reading
+        if self.situations:
+            reading += f": any of {len(self.situations)} situations that can mean {self.situations[0].goal}"
+        return "; ".join(filter(None, [reading, self.filters.reading]))
+
+
 class Searcher:
     """Threads may share one."""
 
@@ -65,6 +93,7 @@ class Searcher:
         self.texts = Texts(settings)
         self._parser = lru_cache(maxsize=1)(lambda words: Parser(settings, words.vocabulary, words.ontology))
         self._walker = lru_cache(maxsize=1)(lambda words: Walker(graph, settings, words.vocabulary))
+        self._standing = lru_cache(maxsize=1)(lambda words, _facts: self._memory(words, self.texts.keeping()))
 
     def prepare(self) -> None:
         """Bring the indexes up to date, so that the next search does not wait for that."""
@@ -78,27 +107,34 @@ class Searcher:
 
     def search(self, text: str, page: Page, image: str | None) -> Results:
         archive = self.index().only(image) if image else self.index()
+        scored = self._score(text, archive, self._memory(self._language(), self.texts))
+        archive, ranking, query, situations, filters, tools = scored
+        conditions = [with_values(*filters.cypher())] if filters else []
+        cypher = "" if situations else to_cypher(query, tools.matcher, conditions)
+        results = self._results(archive, ranking, page, scored.reading, cypher)
+        results.chips = chips(query, filters)
+        if not situations and any(link.negated for thing in query.things for link in [*thing.everything()][1:]):
+            results.cannot_tell = self._undecided(query, ranking, archive, tools, page)
+        return results
+
+    def standing(self, text: str, archive: Archive) -> Scored:
+        """Score a text that is asked of batch after batch. It is read again only when the words or the facts change."""
+        return self._score(text, archive, self._standing(self._language(), archive.facts))
+
+    def _score(self, text: str, archive: Archive, memory: _Memory) -> Scored:
         judged = verdicts(self._graph, text)
         filters, text = self._catalogue.split(counted_photos(text) or text)
         archive = _passing(archive, filters)
-        language, tools = self._language(), self._tools(archive)
-        query, situations = settle(self._parser(language)(text), self._walker(language), tools.matcher)
+        language, tools = self._language(), self._tools(archive, memory)
+        if text not in memory.settled:
+            memory.settled[text] = settle(self._parser(language)(text), self._walker(language), tools.matcher)
+        query, situations = memory.settled[text]
         tools.matcher.by_look = graph_leads(query, tools.matcher)
         ranking = self._rank(query, situations, archive, tools)
         if _is_bag_of_words(query, tools.matcher):
             ranking = self._with_own_words(ranking, text, archive)
         ranking = _with_verdicts(_with_evidence(ranking, filters, archive.photos.ids), judged, archive.photos.ids)
-
-        reading = query.reading
-        if situations:
-            reading += f": any of {len(situations)} situations that can mean {situations[0].goal}"
-        conditions = [with_values(*filters.cypher())] if filters else []
-        cypher = "" if situations else to_cypher(query, tools.matcher, conditions)
-        results = self._results(archive, ranking, page, "; ".join(filter(None, [reading, filters.reading])), cypher)
-        results.chips = chips(query, filters)
-        if not situations and any(link.negated for thing in query.things for link in [*thing.everything()][1:]):
-            results.cannot_tell = self._undecided(query, ranking, archive, tools, page)
-        return results
+        return Scored(archive, ranking, query, situations, filters, tools)
 
     def _rank(self, query: Query, situations: list[Situation], archive: Archive, tools: _Tools) -> Ranking:
         if not split_words(query.text):
@@ -117,9 +153,9 @@ class Searcher:
         return matches(self._graph, archive.photos, ranking._replace(scores=scores), page.limit, 0, page.fold)
 
     def _with_own_words(self, ranking: Ranking, text: str, archive: Archive) -> Ranking:
-        if not (said := self._catalogue.own_words(text)):
-            return ranking
         ids = archive.photos.ids
+        if not (said := self._catalogue.own_words(text, ids if len(ids) <= FEW_PHOTOS else None)):
+            return ranking
         shares = np.fromiter((said[id][0] if id in said else 0 for id in ids), np.float32, len(ids))
         chances = np.where(shares == 1, SAYS_ALL, SAYS_SOME * shares**2 * (ranking.scores < LIKELY))
 
@@ -155,11 +191,15 @@ class Searcher:
         archive = _passing(self.index(), filters)
         return archive, self._tools(archive).matcher, text
 
-    def _tools(self, archive: Archive) -> _Tools:
+    def _memory(self, language: Language, texts: Texts) -> _Memory:
+        return _Memory(texts, cache(self._walker(language).things), {})
+
+    def _tools(self, archive: Archive, memory: _Memory | None = None) -> _Tools:
         language = self._language()
-        looks = Looks(self._graph, archive.photos, language.vocabulary, self.texts)
+        memory = memory or self._memory(language, self.texts)
+        looks = Looks(self._graph, archive.photos, language.vocabulary, memory.texts)
         finder = Finder(archive, language.vocabulary, self.kinds, looks)
-        return _Tools(Matcher(archive, language, finder, cache(self._walker(language).things)), finder, looks)
+        return _Tools(Matcher(archive, language, finder, memory.traits), finder, looks)
 
     def _results(self, archive: Archive, ranking: Ranking, page: Page, reading: str, cypher: str = "") -> Results:
         results = Results(matches(self._graph, archive.photos, ranking, *page))

@@ -79,9 +79,13 @@ class Entries:
         ((ids,),) = self.rows(f"SELECT group_concat(id, ' ') FROM photos WHERE {condition}", *values)
         return frozenset((ids or "").split())
 
-    def matching(self, words: str, condition: str = "1") -> frozenset[str]:
-        """The photos whose ``Terms`` match an FTS5 query."""
-        return self.ids(f"number IN (SELECT rowid FROM words WHERE words MATCH ?) AND {condition}", words)
+    def matching(self, words: str, condition: str = "1", among: Sequence[str] | None = None) -> frozenset[str]:
+        """The photos whose ``Terms`` match an FTS5 query: any, or those ``among`` a few."""
+        if among is None:
+            return self.ids(f"number IN (SELECT rowid FROM words WHERE words MATCH ?) AND {condition}", words)
+        one_by_one = "EXISTS (SELECT 1 FROM words WHERE words MATCH ? AND rowid = number)"
+        listed = "id IN (SELECT value FROM json_each(?))"
+        return self.ids(f"{listed} AND {one_by_one} AND {condition}", json.dumps(among), words)
 
     def own_text(self, id: str) -> Row:
         """The photo's ``caption``, ``keywords`` and ``place``, where it has them."""

@@ -77,7 +77,7 @@ class _Gathered:
         self._is_whole = True
 
     def take(self, record: list[Any]) -> None:
-        for value in _parts(record):
+        for value in parts(record):
             if isinstance(value, Node):
                 if len(self._nodes) < MOST_NODES or value.element_id in self._nodes:
                     self._nodes[value.element_id] = value
@@ -113,16 +113,17 @@ class _Gathered:
         return [{"id": id, "path": shown[id]} for id in wanted if id in shown]
 
 
-def _parts(value: Any) -> Iterator[Any]:
+def parts(value: Any) -> Iterator[Any]:
+    """A value of an answer, and all that it holds. Of a node, that is its id and its path."""
     yield value
     match value:
         case Path():
-            yield from _parts([*value.nodes, *value.relationships])
+            yield from parts([*value.nodes, *value.relationships])
         case Node():
             yield from (value.get("id"), value.get("path"))
         case list() | dict():
             for item in value.values() if isinstance(value, dict) else value:
-                yield from _parts(item)
+                yield from parts(item)
 
 
 def _name(entity: Node | Relationship) -> str:

@@ -77,6 +77,13 @@ class SearchIndex:
             self._finished = self._begun
             return self._latest[1]
 
+    def of(self, ids: Sequence[str]) -> Archive:
+        """Those of a few photos that are stored, straight from the graph: the cost does not grow with the archive."""
+        columns = self._read(ids, {})
+        photos = self._vectors.of(columns.ids)
+        order = np.fromiter(map(columns.ids.index, photos.ids), np.intp)
+        return Archive(photos, columns.take(order), state(self._graph)["facts"])
+
     def _catch_up(self, store: Row) -> Archive:
         path = self._folder / f"{store['uid']}.scenes"
         known: Columns | None

@@ -88,8 +88,8 @@ def _find(run: Run, references: Iterable[Reference]) -> Handles:
 def _create_nodes(run: Run, nodes: dict[Reference, Node], change: int) -> Handles:
     tables: dict[tuple[tuple[str, ...], tuple[str, ...]], dict[Reference, list[Any]]] = defaultdict(dict)
     for reference, (labels, fields, _) in nodes.items():
-        # The indexes follow this store's counter, not that of the store which the part came from.
-        fields = fields | {"change": change} if reference.label in ("Image", "Features") else fields
+        # The indexes and alerts follow this store's counter, not that of the store which the part came from.
+        fields = fields | {"change": change} if reference.label in ("Image", "Features", "Alert") else fields
         tables[labels, tuple(fields)][reference] = from_json(fields.values())
     handles: Handles = {}
     for shape, rows in tables.items():

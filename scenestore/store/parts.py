@@ -16,7 +16,7 @@ BACKUP = statements("backup")
 KEYS = dict(re.findall(r"FOR \(n:(\w+)\) REQUIRE n\.(\w+) IS UNIQUE", "\n".join(statements("schema").values())))
 # What a store works out for itself, and what is about running jobs. Every other label is carried, with its edges.
 DERIVED = {"Store", "Source", "Heads", "Listing", "Contents"}
-TRANSIENT = {"Import", "Run", "Batch", "Failure", "Worker"}
+TRANSIENT = {"Import", "Run", "Batch", "Failure", "Worker", "Arrival"}
 NOT_CARRIED = DERIVED | TRANSIENT
 # A photo's nodes with these labels are one scene, and are put back together or not at all.
 SCENE = {"Image", "Object", "Features", "Uncorrected"}

@@ -59,6 +59,13 @@ class VectorIndex:
                 self._latest = store, self._read(store["uid"], store["changes"])
             return self._latest[1]
 
+    def of(self, ids: list[str]) -> Photos:
+        """These photos, without the file."""
+        rows = self._graph.read(READ["vectors_of"], ids=ids, ending=self._ending)
+        seen = {row["id"]: np.frombuffer(row["vector"], np.float16) for row in rows}
+        vectors = np.array([*seen.values()], np.float32) if seen else np.empty((0, 0), np.float32)
+        return Photos([*seen, *(id for id in ids if id not in seen)], np.arange(len(seen)), vectors)
+
     def _read(self, uid: str, changes: int) -> Photos:
         rows, vectors = {}, np.empty((0, 0), np.float32)
         # Asked only until it is known: the local engine starts a scan of all features for it, which takes much memory.

@@ -19,9 +19,9 @@ from scenestore.library import SceneStore
 from scenestore.web.app import Activity, create_app
 from scenestore.web.lanes import ADMITTED
 
-# Console queries, questions, exports and alt texts each have a lane. These many threads are left when all are full.
+# Console queries, questions, exports, alt texts and new alerts each have a lane. These many threads are always left.
 FREE_THREADS = 8
-THREADS = 4 * ADMITTED + FREE_THREADS
+THREADS = 5 * ADMITTED + FREE_THREADS
 # A browser keeps six open, and waitress's own 100 would stall the seventeenth. Its select() cannot pass 512 on Windows.
 MOST_CONNECTIONS = 400
 
@@ -53,7 +53,8 @@ def serving(store: SceneStore, activity: Activity, host: str, port: int) -> Iter
     threading.Thread(target=server.run, daemon=True).start()
     try:
         query = f"?{urlencode({'token': made})}" if made else ""
-        yield f"http://{'localhost' if bound.is_unspecified else name}:{port}/{query}"
+        with store.alerts.following(standby=True):
+            yield f"http://{'localhost' if bound.is_unspecified else name}:{port}/{query}"
     finally:
         # Only the server's own thread may touch its sockets.
         server.trigger.pull_trigger(lambda: server.asyncore.close_all(server._map))
