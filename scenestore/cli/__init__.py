@@ -11,6 +11,7 @@ from scenestore.cli import (  # noqa: F401
     archive,
     captions,
     chooser,
+    collage,
     concepts,
     connect,
     context,
