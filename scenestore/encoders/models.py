@@ -38,6 +38,7 @@ class Tower:
     further_inputs: tuple[tuple[tuple[int, ...], tuple[int, ...]], ...] = field(default=(), repr=False)
     # The package's file with the activation ranges of a tower that reads pixels.
     ranges: str = field(default=RANGES.name, repr=False)
+    # Whether the linear layers' weights are kept in int8. This is part of an export's name only where it is set.
     byte_weights: bool = field(default=False, repr=False)
 
     def build(self) -> Any:
@@ -69,7 +70,7 @@ class Tower:
     def exported(self, cache: Path, quantised: bool = True) -> Path:
         """The folder with this tower's OpenVINO graph, which is made on first use."""
         ranges = RANGES.with_name(self.ranges) if quantised and self.reads_pixels else None
-        recipe = f"{self} {EXPORT_VERSION} {metadata.version('openvino')}".encode()
+        recipe = f"{self} {EXPORT_VERSION} {metadata.version('openvino')}{' bytes' * self.byte_weights}".encode()
         digest = hashlib.sha256(recipe + (ranges.read_bytes() if ranges else b"")).hexdigest()[:16]
         folder = cache / "models" / f"{self.name}-{digest}"
         folder.parent.mkdir(parents=True, exist_ok=True)

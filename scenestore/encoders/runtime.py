@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 
 
 class OpenVinoRunner:
-    """Takes calls from ``lanes`` threads at once, and shares the cores between them."""
+    """Takes calls from ``lanes`` threads at once, and shares the cores between them. ``hints`` are OpenVINO's."""
 
-    def __init__(self, folder: Path, lanes: int = 1) -> None:
+    def __init__(self, folder: Path, lanes: int = 1, **hints: str | int) -> None:
         from scenestore.encoders.openvino import ov
 
         # Pinned threads would wait for their own core while decoding or the engine holds it.
         self._compiled = ov.compile_model(
-            folder / "graph.xml", "CPU", {"NUM_STREAMS": lanes, "ENABLE_CPU_PINNING": False}
+            folder / "graph.xml", "CPU", {"NUM_STREAMS": lanes, "ENABLE_CPU_PINNING": False, **hints}
         )
         self._idle: SimpleQueue[Any] = SimpleQueue()
         for _ in range(lanes):

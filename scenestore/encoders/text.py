@@ -21,6 +21,9 @@ from scenestore.settings import Settings
 Tokenise = Callable[[str], list[int]]
 
 BATCH = 16
+# OpenVINO multiplies in int8 only if the rest stays in float32. That takes two thirds of bf16's time, and with a scale
+# for every 128 values a vector's cosine with the unrounded one is 0.9998.
+IN_BYTES: dict[str, str | int] = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128}
 # The image models' vectors of the shipped words, which would take minutes to compute on a first run.
 SHIPPED = RANGES.with_name("text-vectors.safetensors")
 
@@ -81,7 +84,8 @@ class TextEncoder:
     @cached_property
     def _model(self) -> tuple[Tokenise, OpenVinoRunner]:
         folder = self.tower.exported(self._cache)
-        return self._tokeniser(folder, self.tower.shape[1]), OpenVinoRunner(folder)
+        run = OpenVinoRunner(folder, 1, **IN_BYTES if self.tower.byte_weights else {})
+        return self._tokeniser(folder, self.tower.shape[1]), run
 
     def _tokeniser(self, folder: Path, length: int) -> Tokenise:
         tokenizer = _fast_tokenizer(folder, length)
@@ -160,7 +164,7 @@ class PhotoTextEncoder(TextEncoder):
     """Vectors to compare with whole photos. SigLIP was trained on lower-case text, padded to 64 tokens."""
 
     def __init__(self, settings: Settings) -> None:
-        super().__init__(Tower("PhotoText", settings.photo_model, (1, 64)), settings.cache)
+        super().__init__(Tower("PhotoText", settings.photo_model, (1, 64), byte_weights=True), settings.cache)
 
     def _tokeniser(self, folder: Path, length: int) -> Tokenise:
         # The same 256,000 tokens take a second and 300 MB to load from tokenizer.json.
