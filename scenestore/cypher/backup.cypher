@@ -15,17 +15,19 @@ MATCH (image:Image {id: id})
 CALL {
   WITH image RETURN image AS node
   UNION ALL WITH image MATCH (image)-[:SHOWS]->(node:Object) RETURN node
-  UNION ALL WITH image MATCH (image)<-[:DESCRIBES|COPY_OF]-(node) WHERE node:Features OR node:File RETURN node
+  UNION ALL WITH image MATCH (image)<-[:DESCRIBES|COPY_OF]-(node)
+    WHERE node:Features OR (node:File AND coalesce(image.clip, image.id) = image.id) RETURN node
   UNION ALL WITH id MATCH (node:Uncorrected {id: id}) RETURN node
   UNION ALL WITH id MATCH (node:Correction {image: id}) RETURN node
 }
 RETURN collect([elementId(node), labels(node), properties(node), id]) AS nodes;
 
 // name: edges
+// A file's edges to the later frames of its clip follow from that to the first.
 UNWIND $handles AS handle
 MATCH (start) WHERE elementId(start) = handle
 MATCH (start)-[edge]->(end)
-WHERE NOT coalesce(edge.source, '') IN $own_sources
+WHERE NOT coalesce(edge.source, '') IN $own_sources AND (type(edge) <> 'COPY_OF' OR end.clip IS NULL OR end.clip = end.id)
 RETURN collect([handle, type(edge), elementId(end), properties(edge), CASE WHEN end:Concept THEN end.id END]) AS edges;
 
 // name: handled

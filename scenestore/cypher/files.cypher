@@ -1,8 +1,11 @@
 // name: stored
+// A clip's first frame stands for it, and it has no models until it is stored whole.
 UNWIND $paths AS path
 MATCH (file:File {path: path})-[:COPY_OF]->(image:Image)
+WITH path, file, image WHERE coalesce(image.clip, image.id) = image.id
 RETURN path, file.size AS size, file.modified_ns AS modified_ns, file.offline AS offline, image.id AS image,
-       image.models AS models, image.tiled AS tiled, file.root AS root, file.relative AS relative,
+       CASE WHEN image.clip IS NULL THEN image.models WHEN image.fault = '' THEN image.read_by END AS models,
+       coalesce(image.read_tiled, image.tiled) AS tiled, file.root AS root, file.relative AS relative,
        file.found_at AS found_at, file.sidecars AS sidecars;
 
 // name: unlink
@@ -10,6 +13,7 @@ UNWIND $paths AS path
 MATCH (file:File {path: path})
 OPTIONAL MATCH (file)-[:COPY_OF]->(image:Image)
 SET image.change = $change
+WITH DISTINCT file
 DETACH DELETE file;
 
 // name: link
@@ -77,11 +81,12 @@ UNWIND $ids AS id
 MATCH (image:Image {id: id})
 OPTIONAL MATCH (file:File)-[:COPY_OF]->(image)
 RETURN id, image.path AS imported_as, file.path AS path, file.offline AS offline, file.found_at AS found_at,
-       file.size AS size, file.modified_ns AS modified_ns;
+       file.size AS size, file.modified_ns AS modified_ns, image.clip AS clip, image.second AS second;
 
 // name: named
 CALL {
-  MATCH (file:File)-[:COPY_OF]->(image:Image) WHERE file.path ENDS WITH $ending RETURN image.id AS id, file.path AS path
+  MATCH (file:File)-[:COPY_OF]->(image:Image) WHERE file.path ENDS WITH $ending
+  RETURN coalesce(image.clip, image.id) AS id, file.path AS path
   UNION
   MATCH (image:Image) WHERE image.path = $name RETURN image.id AS id, image.path AS path
 }

@@ -5,7 +5,7 @@ RETURN file.path AS path;
 
 // name: named
 CALL {
-  MATCH (image:Image {id: $name}) RETURN image.id AS id
+  MATCH (image:Image {id: $name}) RETURN coalesce(image.clip, image.id) AS id
   UNION
   MATCH (image:Image) WHERE image.path = $name RETURN image.id AS id
 }
@@ -15,7 +15,7 @@ RETURN id;
 UNWIND $ids AS id
 MATCH (image:Image {id: id})
 OPTIONAL MATCH (file:File)-[:COPY_OF]->(image)
-RETURN id, collect(file.path) AS paths;
+RETURN id, image.clip AS clip, collect(file.path) AS paths;
 
 // name: count_corrections
 UNWIND $ids AS id

@@ -22,7 +22,7 @@ UNWIND range($after + 1, $until) AS change
 MATCH (image:Image {change: change})
 WITH image
 MATCH (image)<-[:COPY_OF]-(file:File)
-RETURN file.path AS path;
+RETURN DISTINCT file.path AS path;
 
 // name: looked_at_paths
 // New features that give the same scene leave the photo's own change as it was.
@@ -32,18 +32,21 @@ WITH features.id AS id
 MATCH (image:Image {id: id})
 WITH image WHERE coalesce(image.change, 0) <= $after
 MATCH (image)<-[:COPY_OF]-(file:File)
-RETURN file.path AS path;
+RETURN DISTINCT file.path AS path;
 
 // name: all_paths
 MATCH (file:File)
 RETURN file.path AS path;
 
 // name: rows
+// As `stored` in files.cypher does.
 UNWIND $paths AS path
 MATCH (file:File {path: path})
 OPTIONAL MATCH (file)-[:COPY_OF]->(image:Image)
+WITH path, file, image WHERE image.clip IS NULL OR image.clip = image.id
 RETURN path, file.size AS size, file.modified_ns AS modified_ns, file.sidecars AS sidecars, file.offline AS offline,
-       image.models AS models, image.tiled AS tiled;
+       CASE WHEN image.clip IS NULL THEN image.models WHEN image.fault = '' THEN image.read_by END AS models,
+       coalesce(image.read_tiled, image.tiled) AS tiled;
 
 // name: read
 UNWIND $ids AS id

@@ -13,7 +13,7 @@ from scenestore.ingest.pictures import thumbnail_path
 from scenestore.ingest.streams import batches
 from scenestore.paths import to_text
 from scenestore.settings import Settings
-from scenestore.store import files, listings
+from scenestore.store import clips, files, listings
 from scenestore.store.connection import Graph, Run
 from scenestore.store.files import FILES
 from scenestore.store.schema import STORE
@@ -41,6 +41,9 @@ def forget(graph: Graph, settings: Settings, place: str | os.PathLike[str], dry_
             f"The store has nothing at or under {under['path']}, and no photo with that id or name. "
             "Give the path as a search shows it."
         )
+    # A clip's files go with its first frame, so that goes last.
+    later = [frame["id"] for page in batches(ids, PATHS_A_READ) for frame in clips.frames(graph.read, page)]
+    ids = list(dict.fromkeys([*reversed(later), *ids]))
     counts = Counter(files=0, photos=0, corrections=0, failures=failures)
     for page in batches(ids, ORPHANS_A_WRITE):
         if dry_run:
@@ -57,9 +60,10 @@ def forget(graph: Graph, settings: Settings, place: str | os.PathLike[str], dry_
 
 def _going(ids: list[str], paths: Set[str], run: Run) -> tuple[list[str], list[str], int]:
     """The files that go, the photos left with none, and their corrections. With no ``paths``, every file goes."""
-    holders = {row["id"]: set(row["paths"]) for row in run(FORGET["holders"], ids=ids)}
-    going = [path for own in holders.values() for path in own if not paths or path in paths]
-    photos = [id for id, own in holders.items() if not paths or own <= paths]
+    rows = run(FORGET["holders"], ids=ids)
+    held = [path for row in rows if row["clip"] in (None, row["id"]) for path in row["paths"]]
+    going = [path for path in held if not paths or path in paths]
+    photos = [row["id"] for row in rows if not paths or set(row["paths"]) <= paths]
     return going, photos, run(FORGET["count_corrections"], ids=photos)[0]["corrections"]
 
 
@@ -69,6 +73,7 @@ def _remove(ids: list[str], paths: Set[str], run: Run) -> tuple[list[str], list[
     going, photos, corrections = _going(ids, paths, run)
     run(FILES["unlink"], paths=going, change=change)
     listings.relist(run, going)
+    run(clips.CLIPS["reopen"], clips=list(set(map(clips.frame_id, photos))), change=change)
     drop_scenes(run, photos)
     for statement in (FILES["drop_images"], FORGET["drop_corrections"], FORGET["drop_uncorrected"]):
         run(statement, ids=photos)

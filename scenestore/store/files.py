@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,16 +15,19 @@ from scenestore.cypher import statements
 from scenestore.errors import InputError
 from scenestore.paths import to_text
 from scenestore.scene import Description
+from scenestore.store import clips
 from scenestore.store.connection import Graph, Run
 from scenestore.store.rows import Row
 from scenestore.store.schema import STORE
 
 FILES = statements("files")
+# A clip and a time in it, as seconds or as a player shows it: a.mp4@67.5 or a.mp4@1:07.5
+_TIMED = re.compile(r"(.+)@((?:\d{1,9}:){0,2}\d{1,9}(?:\.\d+)?)", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class File:
-    """A copy of a photo. Paths are text as ``paths.to_text`` gives it; ``path`` is ``relative`` under ``root``."""
+    """A copy of a photo or clip. Paths are as ``to_text`` gives them; ``path`` is ``relative`` under ``root``."""
 
     path: str
     root: str
@@ -36,6 +40,7 @@ class File:
     # The sizes and times of its sidecars, and what they and the file say. None if those were not read.
     sidecars: str | None = None
     description: Description | None = None
+    is_clip: bool = False
 
 
 def content_id(opened: BinaryIO) -> str:
@@ -58,12 +63,12 @@ def from_row(row: Row) -> File:
 
 
 def stored_files(graph: Graph, paths: Sequence[str]) -> dict[str, Row]:
-    return {row["path"]: row for row in graph.read(FILES["stored"], paths=list(paths))}
+    return {row["path"]: row for row in graph.read(FILES["stored"], paths=list(set(paths)))}
 
 
 def link(run: Run, files: Sequence[File], change: int) -> bool:
     """Point files at their photos, and give those the files' descriptions. Returns whether anything changed."""
-    before = {row["path"]: row for row in run(FILES["stored"], paths=[file.path for file in files])}
+    before = {row["path"]: row for row in run(FILES["stored"], paths=list({file.path for file in files}))}
     changed = {
         file.path: file
         for file in files
@@ -78,6 +83,8 @@ def link(run: Run, files: Sequence[File], change: int) -> bool:
             run(FILES["mark_unlinked"], change=change)
         run(FILES["link"], rows=[vars(file) | {"description": None} for file in changed.values()], change=change)
         _describe(run, list(changed.values()), before)
+        frames = clips.frames(run, {file.image for file in changed.values() if file.is_clip})
+        clips.link_frames(run, [frame["id"] for frame in frames], change)
     return bool(changed)
 
 
@@ -139,9 +146,15 @@ def paths(graph: Graph, ids: Sequence[str]) -> dict[str, str]:
 
 
 def find(graph: Graph, name: str, full_path: str) -> Iterator[str]:
-    """The id of the photo at ``full_path``, or else of the only one whose path ends in ``name``."""
+    """The id of the photo at ``full_path``, or else of the only one whose path ends in ``name``.
+
+    Of a clip it is the first frame, or with ``@`` and a time after its path the frame that stands for that time.
+    """
     yield from (row["image"] for row in stored_files(graph, [full_path]).values())
     found = {row["id"]: row["path"] for row in graph.read(FILES["named"], name=name, ending=os.sep + name)}
     if len(found) > 1:
         raise InputError(f"Several photos are called {name}: {', '.join(found.values())}. Give the whole path.")
     yield from found
+    if (timed := _TIMED.fullmatch(name)) and (clip := next(find(graph, timed[1], full_path.rpartition("@")[0]), None)):
+        second = sum(float(part) * 60**place for place, part in enumerate(reversed(timed[2].split(":"))))
+        yield from (frame["id"] for frame in clips.frames(graph.read, [clip]) if round(second, 3) < frame["until"])

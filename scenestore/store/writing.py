@@ -12,7 +12,7 @@ import numpy as np
 
 from scenestore.features import Features
 from scenestore.scene import FRAME_FIELDS, Label, Scene
-from scenestore.store import corrections
+from scenestore.store import clips, corrections
 from scenestore.store.connection import Graph, Run
 from scenestore.store.files import FILES, File, link
 from scenestore.store.knowledge import ensure_concepts
@@ -87,7 +87,11 @@ class _OvertakenError(Exception):
 
 
 def write_batch(
-    graph: Graph, records: Sequence[Record], files: Sequence[File] = (), enrich: Enrich | None = None
+    graph: Graph,
+    records: Sequence[Record],
+    files: Sequence[File] = (),
+    enrich: Enrich | None = None,
+    readings: Sequence[clips.Reading] = (),
 ) -> int:
     """Store scenes, point files at them, and return how many scenes were new or different.
 
@@ -106,7 +110,12 @@ def write_batch(
     def finish(run: Run, scenes: int, change: int) -> int:
         new_features = _write_features(run, features, change)
         relinked = link(run, files, change)
-        if scenes or new_features or relinked:
+        relinked |= clips.link_frames(run, [id for id, record in latest.items() if record.scene.clip], change)
+        if readings:
+            clips.finish(run, readings, change)
+            drop_scenes(run, stale := [id for one in readings for id in one.stale])
+            run(FILES["drop_images"], ids=stale)
+        if scenes or new_features or relinked or readings:
             run(STORE["count_change"], change=change)
         return scenes
 
