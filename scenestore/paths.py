@@ -1,11 +1,15 @@
-"""File names as text that a graph and JSON can hold, and back, without loss.
+"""File names as text that a graph and JSON can hold, and back without loss; and files that are written whole.
 
 A name is bytes, and need not be UTF-8. Each stray byte stands in the text as one private-use character.
 """
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from scenestore.errors import InputError
 
 # The last plane's private-use area, far from the part that macOS and icon fonts have taken.
 _BYTE_ZERO = 0x10FE00
@@ -23,6 +27,23 @@ def to_text(path: str | os.PathLike[str]) -> str:
 def from_text(text: str) -> Path:
     """The path that ``to_text`` made this text from."""
     return Path(os.fsdecode(text.translate(_TO_SURROGATE).encode("utf-8", "surrogateescape")))
+
+
+def check_output(path: Path) -> None:
+    """Refuse, before any work is done, a name that no file can be written to."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"Cannot write {to_text(path)}. Name a file in a folder that exists.")
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """A place to write, with the same ending, which takes the place of ``path`` only if the block succeeds."""
+    unfinished = path.with_name(f".{os.urandom(4).hex()}.{path.name}")
+    try:
+        yield unfinished
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 def _escape(match: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scenestore.paths import from_text, to_text
+from scenestore.paths import from_text, to_text, written_whole
 
 
 @pytest.mark.parametrize(
@@ -28,3 +28,13 @@ def test_a_name_that_looks_escaped_is_kept_apart():
     text = to_text(os.fsdecode(b"caf\xe9.jpg"))
     assert to_text(text) != text
     assert from_text(to_text(text)) == Path(text)
+
+
+def test_a_file_is_replaced_whole_or_not_at_all(tmp_path):
+    with written_whole(path := tmp_path / "a.png") as unfinished:
+        unfinished.write_text("first")
+        assert unfinished.suffix == ".png" and not path.exists()
+    with pytest.raises(KeyboardInterrupt), written_whole(path) as unfinished:
+        unfinished.write_text("sec")
+        raise KeyboardInterrupt
+    assert [one.read_text() for one in tmp_path.iterdir()] == ["first"]

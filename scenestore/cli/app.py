@@ -12,8 +12,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from scenestore.errors import InputError
-
 if TYPE_CHECKING:
     from scenestore.library import SceneStore
 
@@ -49,18 +47,14 @@ def open_store(home: Path | None, **settings: Any) -> "SceneStore":
 
 @contextmanager
 def output_file(path: Path) -> Iterator[Path]:
-    """A place to write, which takes the place of ``path`` only when it is whole."""
+    """A place to write, which takes the place of ``path`` only when it is whole, and never that of an original."""
     from scenestore.ingest.folders import check_not_original
+    from scenestore.paths import check_output, written_whole
 
     check_not_original(path)
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}. Name a file in a folder that exists.")
-    unfinished = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
+    check_output(path)
+    with written_whole(path) as unfinished:
         yield unfinished
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def printable(text: str) -> str:

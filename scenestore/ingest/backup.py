@@ -12,7 +12,7 @@ from typing import IO
 from pydantic import BaseModel, ValidationError
 
 from scenestore.errors import InputError, StoreError
-from scenestore.paths import to_text
+from scenestore.paths import check_output, to_text, written_whole
 from scenestore.settings import Settings
 from scenestore.store import reading
 from scenestore.store.connection import Graph
@@ -52,15 +52,13 @@ def knowledge(graph: Graph) -> str:
 
 def backup(graph: Graph, settings: Settings, path: Path, progress: Callable[[int, int], None]) -> dict[str, int]:
     """The file is whole or absent, and shows the store at one moment."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"Cannot write {to_text(path)}. Name a file in a folder that exists.")
+    check_output(path)
     if path.exists() and not _is_backup(path):
         raise InputError(f"{to_text(path)} exists and is not a backup, so it is not overwritten. Name a new file.")
     before, files = state(graph), {name: file for name, file in _files(settings) if file != path}
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-        unfinished = Path(folder, "backup")
+    with written_whole(path) as unfinished:
         with zipfile.ZipFile(unfinished, "w", zipfile.ZIP_DEFLATED, compresslevel=COMPRESSION_LEVEL) as archive:
-            with archive.open(GRAPH, "w", force_zip64=True) as output, tempfile.TemporaryFile(dir=folder) as later:
+            with archive.open(GRAPH, "w", force_zip64=True) as output, tempfile.TemporaryFile(dir=path.parent) as later:
                 counts = _write_graph(graph, before, output, later, progress)
             for name, file in files.items():
                 _write_file(archive, name, file)
@@ -78,7 +76,6 @@ def backup(graph: Graph, settings: Settings, path: Path, progress: Callable[[int
         _check_unchanged(before, graph.write_in_turn(lambda run: run(STORE["lock"]))[0])
         with unfinished.open("r+b") as written:
             os.fsync(written.fileno())
-        unfinished.replace(path)
     return {**counts, "files": len(files), "bytes": path.stat().st_size}
 
 

@@ -2,13 +2,13 @@
 
 import hashlib
 import json
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from scenestore.cypher import statements
+from scenestore.paths import written_whole
 from scenestore.reasoning.evidence import Fact
 from scenestore.store.connection import Graph
 from scenestore.store.rows import Row
@@ -88,9 +88,8 @@ def read_reach(graph: Graph, vocabulary: Vocabulary, store: Row, folder: Path) -
         folder.mkdir(parents=True, exist_ok=True)
         for earlier in folder.glob("reach-*.json"):
             earlier.unlink(missing_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as file:
-            json.dump(edges, file)
-        Path(file.name).replace(path)
+        with written_whole(path) as unfinished:
+            unfinished.write_text(json.dumps(edges))
     return Reach(edges, vocabulary)
 
 

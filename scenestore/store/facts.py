@@ -38,6 +38,11 @@ class Edge(NamedTuple):
     predicates: list[str] | None = None
 
 
+def fact_key(head: str, relation: str, tail: str, source: str) -> str:
+    """``head`` and ``tail`` are ids."""
+    return f"{head} {relation} {tail} {source}"
+
+
 class Batch:
     """Edges as columns, with all that can be worked out before the store is locked. Unweighed edges are trusted."""
 
@@ -49,7 +54,7 @@ class Batch:
         if weigh and edges:
             weights = weigh(head_names, self.relations, tail_names).astype(float)
             self.weights = weights.clip(0, HIGHEST_WEIGHED).round(3).tolist()
-        self.keys = list(map(" ".join, zip(self.heads, self.relations, self.tails, self.sources, strict=True)))
+        self.keys = list(map(fact_key, self.heads, self.relations, self.tails, self.sources))
         self.hashes = _hashes(self.keys)
         self.is_first = np.zeros(len(edges), bool)
         self.is_first[np.unique(self.hashes, return_index=True)[1]] = True

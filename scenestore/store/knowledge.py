@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from scenestore.cypher import statements
 from scenestore.store.connection import Graph, Run
-from scenestore.store.facts import FACTS, Batch, Edge, FactWriter
+from scenestore.store.facts import FACTS, Batch, Edge, FactWriter, fact_key
 from scenestore.store.schema import STORE, state
 from scenestore.store.sources import drop_some
 from scenestore.vocabulary import DATA, Vocabulary, concept_id, plain
@@ -22,6 +22,10 @@ class Fact(NamedTuple):
     relation: str
     tail: str
     source: str
+
+    @property
+    def key(self) -> str:
+        return fact_key(concept_id(self.head), self.relation, concept_id(self.tail), self.source)
 
 
 def ensure_concepts(run: Run, names: Iterable[str]) -> None:
@@ -71,4 +75,9 @@ def hierarchy_facts(vocabulary: Vocabulary) -> list[Fact]:
 def starter_facts() -> Iterator[Fact]:
     for line in STARTER.read_text(encoding="utf-8").splitlines()[1:]:
         _, _, relation, _, head, tail, _, _, source, _ = line.split("\t")
-        yield Fact(head, "_".join(re.findall("[A-Z][a-z]*", relation)).upper(), tail, source)
+        yield Fact(head, edge_type(relation), tail, source)
+
+
+def edge_type(relation: str) -> str:
+    """``USED_FOR``, of ConceptNet's ``UsedFor``."""
+    return "_".join(re.findall("[A-Z][a-z]*", relation)).upper()

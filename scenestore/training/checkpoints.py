@@ -9,6 +9,7 @@ import torch
 
 from scenestore.errors import InputError
 from scenestore.ingest.folders import check_not_original
+from scenestore.paths import check_output, written_whole
 
 
 def check_run(output: Path, epochs: int, seed: int) -> None:
@@ -16,8 +17,7 @@ def check_run(output: Path, epochs: int, seed: int) -> None:
     if epochs < 1 or seed < 0:
         raise InputError(f"Training needs 1 epoch or more and a seed of 0 or more, but got {epochs} and {seed}.")
     check_not_original(output)
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError(f"Cannot write {output}. Name a file in a folder that exists.")
+    check_output(output)
 
 
 class Checkpoint:
@@ -45,11 +45,9 @@ class Checkpoint:
 
     def keep(self, done: int) -> None:
         state = {name: part.state_dict() for name, part in self._parts.items()}
-        partial = self._path.with_suffix(".partial")
         try:
-            with partial.open("wb") as file:
+            with written_whole(self._path) as unfinished, unfinished.open("wb") as file:
                 torch.save({"settings": self._settings, "done": done, **state}, file)
-            partial.replace(self._path)
         except OSError as error:
             raise InputError(f"Cannot write {self._path}: {error.strerror}. Choose another output.") from error
 

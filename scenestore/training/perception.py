@@ -25,6 +25,7 @@ from scenestore.ingest.decode import decode
 from scenestore.ingest.lexicon import Lexicon
 from scenestore.ingest.naming import Namer
 from scenestore.ingest.perceive import DECODED_SIDE, Perceiver
+from scenestore.paths import written_whole
 from scenestore.reasoning.ends import starter_traits, starter_wordings
 from scenestore.reasoning.situations import situation_prompt
 from scenestore.scene import Scene
@@ -94,8 +95,8 @@ def look_at(photos: Sequence[Path], settings: Settings) -> list[Features]:
     def features(photo: Path) -> Features:
         kept = folder / hashlib.sha256(version.encode() + photo.read_bytes()).hexdigest()[:32]
         if not kept.exists():
-            kept.with_suffix(".part").write_bytes(perceive([_picture(photo, settings)])[0].to_bytes())
-            kept.with_suffix(".part").replace(kept)
+            with written_whole(kept) as unfinished:
+                unfinished.write_bytes(perceive([_picture(photo, settings)])[0].to_bytes())
         return Features.from_bytes(kept.read_bytes())
 
     if missing := next((photo for photo in photos if not photo.is_file()), None):

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from scenestore.reasoning.networks.relations import Embed
 from scenestore.scene import Scene
-from scenestore.store.knowledge import Fact, hierarchy_facts, starter_facts
-from scenestore.vocabulary import Vocabulary, concept_id, plain, shipped
+from scenestore.store.knowledge import hierarchy_facts, starter_facts
+from scenestore.vocabulary import Vocabulary, plain, shipped
 
 RELATIONS = ("AT_LOCATION", "HAS_A", "PART_OF", "IS_A", "USED_FOR", "MADE_OF")
 # An edge's features: each relation walked forwards and backwards, likeness, and the two strengths of a count.
@@ -100,13 +100,12 @@ class WordGraph:
                 edges[source][target][STRENGTHS:] = strengths
         # The keys of the stored facts that join two words.
         self.facts: dict[tuple[int, int], list[str]] = defaultdict(list)
-        for fact in _facts(words.vocabulary):
+        for fact in (*starter_facts(), *hierarchy_facts(words.vocabulary)):
             head, tail = words.index.get(plain(fact.head)), words.index.get(plain(fact.tail))
             if fact.relation in RELATIONS and head is not None and tail is not None and head != tail:
-                key = f"{concept_id(fact.head)} {fact.relation} {concept_id(fact.tail)} {fact.source}"
                 for backwards, (source, target) in enumerate([(head, tail), (tail, head)]):
                     edges[source][target][2 * RELATIONS.index(fact.relation) + backwards] = 1
-                    self.facts[source, target].append(key)
+                    self.facts[source, target].append(fact.key)
         nearest = (self.vectors @ self.vectors.T).fill_diagonal_(-1).topk(ALIKE)
         for word, (others, cosines) in enumerate(zip(nearest.indices.tolist(), nearest.values.tolist(), strict=True)):
             for other, cosine in zip(others, cosines, strict=True):
@@ -122,8 +121,3 @@ class WordGraph:
         degrees = self.offsets[words + 1] - self.offsets[words]
         owners = torch.repeat_interleave(degrees)
         return owners, torch.arange(len(owners)) + (self.offsets[words + 1] - degrees.cumsum(0))[owners]
-
-
-def _facts(vocabulary: Vocabulary) -> list[Fact]:
-    kinds = hierarchy_facts(vocabulary)
-    return [*starter_facts(), *kinds]

@@ -8,7 +8,7 @@ from scenestore.ingest.knowledge.lines import Failure, Lines
 from scenestore.ingest.knowledge.names import items, relation_type
 from scenestore.ingest.knowledge.readers import find_layout, rows
 from scenestore.reasoning.networks.relations import uninflected
-from scenestore.store.knowledge import starter_facts
+from scenestore.store.knowledge import hierarchy_facts, starter_facts
 from scenestore.training.lines import read_records, sourced_scenes
 from scenestore.training.relations.metrics import Triple
 from scenestore.vocabulary import shipped
@@ -35,8 +35,7 @@ def read_facts(files: Iterable[Path], longest_line: int, exclude_sources: Collec
 
 def trusted_facts() -> list[Triple]:
     """The starter facts and the vocabulary's hierarchy."""
-    hierarchy = [(name, "IS_A", parent) for name, word in shipped().words.items() for parent in word.parents]
-    return [*((fact.head, fact.relation, fact.tail) for fact in starter_facts()), *hierarchy]
+    return [(fact.head, fact.relation, fact.tail) for fact in (*starter_facts(), *hierarchy_facts(shipped()))]
 
 
 def scene_triples(files: Iterable[Path], exclude_sources: Collection[str]) -> Iterator[Triple]:

@@ -1,6 +1,5 @@
 """Makes tagged searches from the grammar in ``data/sentences.toml``."""
 
-import csv
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,8 +12,9 @@ from scenestore.reasoning.ontology import Ontology
 from scenestore.reasoning.parsing.spelling import split
 from scenestore.reasoning.parsing.tagger import Tag
 from scenestore.reasoning.query import grammar
+from scenestore.store.knowledge import starter_facts
 from scenestore.training.grammars import labelled, sentences
-from scenestore.vocabulary import DATA, Vocabulary, attribute_spellings, read_text, shipped
+from scenestore.vocabulary import DATA, Vocabulary, attribute_spellings, shipped
 
 LONGEST_SENTENCE = 26
 
@@ -78,19 +78,18 @@ def listed_words(vocabulary: Vocabulary, ontology: Ontology) -> dict[str, list[s
 
 
 def _fact_words() -> dict[str, list[str]]:
-    ends, starts = defaultdict(list), set()
-    for row in csv.DictReader(read_text(DATA / "starter.tsv").splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE):
-        ends[row["relation"].removeprefix("/r/")].append(" ".join(split(row["node2;label"])))
-        starts.add(row["node1;label"])
-    uses = [use for use in ends["UsedFor"] if use.split()[0].endswith("ing")]
-    acts = [[_infinitive(verb), *others] for verb, *others in map(str.split, ends["CapableOf"] + uses)]
+    ends = defaultdict(list)
+    for fact in starter_facts():
+        ends[fact.relation].append(" ".join(split(fact.tail)))
+    uses = [use for use in ends["USED_FOR"] if use.split()[0].endswith("ing")]
+    acts = [[_infinitive(verb), *others] for verb, *others in map(str.split, ends["CAPABLE_OF"] + uses)]
     return {
         "any_use": uses,
         "any_act": [" ".join(act) for act in acts],
         "any_acts": [" ".join([pluralize(verb), *others]) for verb, *others in acts if verb not in ("be", "have")],
-        "any_part": ends["HasA"],
-        "any_property": [word for word in ends["HasProperty"] if word not in attribute_spellings()],
-        "any_outcome": sorted(end for end in set(ends["Causes"]) if len(end.split()) < 3 and not shipped().find(end)),
+        "any_part": ends["HAS_A"],
+        "any_property": [word for word in ends["HAS_PROPERTY"] if word not in attribute_spellings()],
+        "any_outcome": sorted(end for end in set(ends["CAUSES"]) if len(end.split()) < 3 and not shipped().find(end)),
     }
 
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from scenestore.reasoning.ends import Ends, starter_traits, starter_wordings
 from scenestore.reasoning.networks.walker import RELATIONS, Candidates, Wording
 from scenestore.reasoning.reach import BEAM, Edge, End, Reach
+from scenestore.store.knowledge import edge_type
 from scenestore.training.held_back import is_held_back
 from scenestore.training.lines import parse_lines
 from scenestore.vocabulary import DATA, lemmas, plain, read_text, shipped, split_words, stems
@@ -138,7 +139,7 @@ def _line(row: dict[str, Any]) -> Line:
     if "fact" not in row:
         return Line(plain(row["question"]), row.get("source"))
     head, relation, tail = row["fact"]
-    edge = Edge(plain(head), "_".join(re.findall("[A-Z][a-z]*", relation)).upper(), plain(tail))
+    edge = Edge(plain(head), edge_type(relation), plain(tail))
     return Line(
         plain(row["question"]), row.get("source"), edge, plain(row["answers"][0]), row.get("answer_from") == "kb"
     )
