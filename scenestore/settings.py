@@ -50,6 +50,7 @@ class Settings(BaseSettings):
     painter: Location | None = None
     refiner: Location | None = None
     tiles: bool = False
+    thorough_video: bool = False
 
     cskg_url: str = "https://zenodo.org/records/4331372/files/cskg.tsv.gz?download=1"
 
