@@ -23,8 +23,6 @@ from scenestore.store.schema import STORE
 MOST_ALERTS = 200
 LONGEST_LASTING_SECONDS = 86_400
 EVENTS_A_DROP = 2000
-# More than any store has, for a listing without a limit.
-ALL_EVENTS = 2**31 - 1
 # An event's time comes from the clock of the machine that raised it.
 CLOCKS_DIFFER = timedelta(minutes=1)
 
@@ -112,7 +110,7 @@ class Alerts:
         """The events of all alerts or of one, newest first."""
         if offset < 0 or (limit is not None and limit < 1):
             raise InputError(f"The offset must be 0 or more and the limit 1 or more, but got {offset} and {limit}.")
-        return self._events(self._find(alert) if alert else "", "", offset, min(limit or ALL_EVENTS, ALL_EVENTS))
+        return self._events(self._find(alert) if alert else "", "", offset, limit)
 
     def follow(self, alert: str | None = None, limit: int | None = None) -> Iterator[Event]:
         """The latest events, oldest first, and then each new one as it is raised. It never ends."""
@@ -131,7 +129,11 @@ class Alerts:
         """Why the webhook has not taken the events that wait for it."""
         return next((row["failure"] for row in self._graph.read(ALERTS["failure"])), None)
 
-    def _events(self, alert: str, since: str, offset: int = 0, limit: int = ALL_EVENTS) -> list[Event]:
+    def _events(self, alert: str, since: str, offset: int = 0, limit: int | None = None) -> list[Event]:
+        # The local engine sets memory aside for as many rows as it is asked for.
+        if (most := self._graph.read(ALERTS["count"])[0]["total"] - offset) <= 0:
+            return []
+        limit = min(limit or most, most)
         rows = self._graph.read(ALERTS["latest"], alert=alert, since=since, offset=offset, limit=limit)
         return read_events(self._graph, [row["fields"] for row in rows])
 

@@ -68,6 +68,10 @@ UNWIND $rows AS row
 MERGE (event:Event {id: row.id})
 SET event += row;
 
+// name: count
+MATCH (event:Event)
+RETURN count(event) AS total;
+
 // name: latest
 MATCH (event:Event)
 WHERE event.made_at >= $since AND ($alert = '' OR event.alert = $alert)

@@ -32,6 +32,19 @@ UNWIND $ids AS id
 MATCH (kept:Uncorrected {id: id})
 DELETE kept;
 
+// name: drop_events
+UNWIND $ids AS id
+MATCH (event:Event {image: id})
+DELETE event;
+
+// name: drop_events_of_gone_photos
+// An event outlives a file that was overwritten, but not the forgetting of its path.
+MATCH (event:Event)
+WHERE event.path = $path OR event.path STARTS WITH $folder
+OPTIONAL MATCH (image:Image {id: event.image})
+WITH event, image WHERE image IS NULL
+DELETE event;
+
 // name: count_failures
 MATCH (failure:Failure)
 WHERE failure.path = $path OR failure.path STARTS WITH $folder

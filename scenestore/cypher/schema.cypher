@@ -85,6 +85,9 @@ CREATE CONSTRAINT event_id IF NOT EXISTS FOR (n:Event) REQUIRE n.id IS UNIQUE;
 // name: event_alert
 CREATE INDEX event_alert IF NOT EXISTS FOR (n:Event) ON (n.alert);
 
+// name: event_image
+CREATE INDEX event_image IF NOT EXISTS FOR (n:Event) ON (n.image);
+
 // name: event_clip
 CREATE INDEX event_clip IF NOT EXISTS FOR (n:Event) ON (n.clip);
 

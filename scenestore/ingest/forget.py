@@ -54,7 +54,8 @@ def forget(graph: Graph, settings: Settings, place: str | os.PathLike[str], dry_
                 thumbnail_path(settings, id).unlink(missing_ok=True)
         counts.update(files=len(going), photos=len(photos), corrections=corrections)
     if not dry_run:
-        graph.write(lambda run: [run(FORGET[notes], **under) for notes in ("drop_failures", "drop_contents")])
+        notes = ("drop_failures", "drop_contents", "drop_events_of_gone_photos")
+        graph.write(lambda run: [run(FORGET[name], **under) for name in notes])
     return dict(counts)
 
 
@@ -75,7 +76,12 @@ def _remove(ids: list[str], paths: Set[str], run: Run) -> tuple[list[str], list[
     listings.relist(run, going)
     run(clips.CLIPS["reopen"], clips=list(set(map(clips.frame_id, photos))), change=change)
     drop_scenes(run, photos)
-    for statement in (FILES["drop_images"], FORGET["drop_corrections"], FORGET["drop_uncorrected"]):
+    for statement in (
+        FILES["drop_images"],
+        FORGET["drop_corrections"],
+        FORGET["drop_uncorrected"],
+        FORGET["drop_events"],
+    ):
         run(statement, ids=photos)
     run(STORE["count_change"], change=change)
     return going, photos, corrections

@@ -107,7 +107,9 @@ def write_batch(
         if written and enrich:
             enrich(run, [record.scene.id for record in written])
 
-    def finish(run: Run, scenes: int, change: int) -> int:
+    def finish(run: Run, scenes: int, new: list[str], change: int) -> int:
+        if new:
+            run(WRITE["arrive"], rows=[_arrival_row(latest[id]) for id in new], change=change)
         new_features = _write_features(run, features, change)
         relinked = link(run, files, change)
         relinked |= clips.link_frames(run, [id for id, record in latest.items() if record.scene.clip], change)
@@ -131,7 +133,7 @@ def write_batch(
         if store["facts"] != facts:
             raise _OvertakenError
         run(WRITE["number"], ids=ids, change=store["changes"] + 1)
-        return finish(run, len(ids), store["changes"] + 1)
+        return finish(run, len(ids), ids, store["changes"] + 1)
 
     def in_turn(run: Run) -> int:
         change = run(STORE["lock"])[0]["changes"] + 1
@@ -144,7 +146,7 @@ def write_batch(
         ]
         drop_scenes(run, [record.scene.id for record in changed if record.scene.id in stored])
         add(run, corrections.applied(run, changed), change)
-        return finish(run, len(changed), change)
+        return finish(run, len(changed), [id for id in latest if id not in stored], change)
 
     # On the local engine, transactions that touch one page conflict, and all scenes touch the common concepts.
     if latest and graph.engine == "neo4j":
@@ -226,6 +228,12 @@ def _links(record: Record) -> Iterator[tuple[str, Link]]:
     for name, score, because in record.missed:
         concept = concept_id(name)
         yield "inferred_objects", (scene.id, concept, f"{scene.id}:{CONTEXT}{concept}", score, CONTEXT, because)
+
+
+def _arrival_row(record: Record) -> dict[str, str]:
+    """The frames of a still scene have the same pixels, and are new all the same."""
+    pixels = record.sighting.pixels if record.sighting and not record.scene.clip else "none"
+    return {"id": record.scene.id, "pixels": pixels}
 
 
 def _features_row(id: str, sighting: Sighting) -> dict[str, Any]:
