@@ -77,13 +77,3 @@ UNWIND $ids AS id
 MATCH (features:Features {id: id})
 WHERE (' ' + features.models) ENDS WITH $ending
 RETURN id, features.photo AS vector;
-
-// name: any_vector
-MATCH (features:Features)
-WHERE (' ' + features.models) ENDS WITH $ending
-RETURN features.photo AS vector LIMIT 1;
-
-// name: without_vector
-MATCH (image:Image)
-WHERE image.models IS NULL OR NOT ((' ' + image.models) ENDS WITH $ending)
-RETURN image.id AS id ORDER BY id;

@@ -86,7 +86,8 @@ RETURN id, image.models AS models, image.tiled AS tiled;
 UNWIND $rows AS row
 MATCH (image:Image {id: row.id})
 MERGE (features:Features {id: row.id})
-SET features += row, features.change = $change, image.models = row.models, image.tiled = row.tiled
+SET features += row, features.change = $change
+SET image.models = row.models, image.tiled = row.tiled, image.change = $change
 MERGE (features)-[:DESCRIBES {key: row.id + '/features'}]->(image);
 
 // name: arrive

@@ -68,7 +68,21 @@ class Looks:
 
     def __init__(self, graph: Graph, photos: Photos, vocabulary: Vocabulary, texts: Texts) -> None:
         self._graph, self._photos, self._vocabulary, self._texts = graph, photos, vocabulary, texts
-        self.of_word, self.regions = cache(self._of_word), cache(self._regions)
+        # Cached bound methods would make a cycle, which keeps an earlier copy of a large index in memory.
+        self._words: dict[str, Floats] = {}
+        self._found: dict[str, tuple[Places, Floats, Floats]] = {}
+
+    def of_word(self, name: str) -> Floats:
+        """By how many deviations each photo looks more like a word than usual. Known words need no model."""
+        if name not in self._words:
+            self._words[name] = self._of_word(name)
+        return self._words[name]
+
+    def regions(self, name: str) -> tuple[Places, Floats, Floats]:
+        """The photo, box and chance of each region that may be this thing."""
+        if name not in self._found:
+            self._found[name] = self._regions(name)
+        return self._found[name]
 
     def of_text(self, text: str) -> Floats:
         """Each photo's cosine with a search."""
@@ -78,7 +92,6 @@ class Looks:
         return self._photos.similarities(vector)[:, 0] - usual
 
     def _of_word(self, name: str) -> Floats:
-        """By how many deviations each photo looks more like a word than usual. Known words need no model."""
         if not len(self._photos.rows):
             return np.zeros(len(self._photos.ids), np.float32)
         word = self._vocabulary.words.get(name)
@@ -87,7 +100,6 @@ class Looks:
         return (cosines[:, 0] - USUAL) / DEVIATION * self._photos.seen
 
     def _regions(self, name: str) -> tuple[Places, Floats, Floats]:
-        """The photo, box and chance of each region that may be this thing."""
         looks = self.of_word(name)
         places = {self._photos.ids[at]: at for at in np.argsort(-looks[: len(self._photos.rows)])[:SHORTLIST].tolist()}
         found = [(np.empty(0, np.intp), np.empty((0, 4), np.float32), np.empty(0, np.float32))]

@@ -1,6 +1,5 @@
 """The search index: a copy of the graph's scenes that follows the change counter, and can be deleted."""
 
-import gc
 import json
 import logging
 import os
@@ -26,8 +25,6 @@ from scenestore.store.writing import CONTEXT
 
 COLUMNS = statements("columns")
 PAGE = 256
-# From here up, a copy of the columns is some 20 MB.
-LARGE_PHOTOS = 10_000
 # The file is written whole, so that waits until this many photos would otherwise have to be read again.
 UNSAVED_PHOTOS = 100
 NOTICEABLE_PHOTOS = 5000
@@ -70,9 +67,6 @@ class SearchIndex:
             self._begun += 1
             store = state(self._graph)
             if not self._latest or self._latest[0] != store:
-                if self._latest and len(self._latest[1].photos.ids) >= LARGE_PHOTOS:
-                    # Finished searches hold earlier copies of the columns in cycles, which Python is slow to collect.
-                    gc.collect()
                 self._latest = store, self._catch_up(store)
             self._finished = self._begun
             return self._latest[1]
@@ -90,12 +84,12 @@ class SearchIndex:
         if self._latest and self._latest[0]["uid"] == store["uid"]:
             after, known = self._latest[0]["changes"], self._latest[1].columns
         else:
-            after, known = _load(path)
+            after, known = _load(path, self._vectors.ending)
         # A lower counter means that the graph was put back from a backup.
         if known is None or after > store["changes"]:
             known, changed = self._read([], {}), self._all_ids()
         else:
-            changed = [row["id"] for row in self._graph.read(COLUMNS["changed"], after=after, until=store["changes"])]
+            changed = self._graph.read(COLUMNS["changed"], after=after, until=store["changes"])[0]["ids"]
         if len(changed) >= NOTICEABLE_PHOTOS:
             log.info(f"Indexing {len(changed):,} scenes for search.")
         words = dict(known.word_places)
@@ -104,34 +98,36 @@ class SearchIndex:
         # Of two copies of a photo, the later counts.
         places = {id: place for place, id in enumerate(columns.ids)}
         if len(places) != reading.count_scenes(self._graph):
-            places = {id: places[id] for id in self._all_ids() if id in places}
-        photos = self._vectors.photos()
-        # The vectors' file still lists the photos that were dropped from the store.
-        photos = photos.where(np.fromiter(map(places.__contains__, photos.ids), bool))
+            stored = set(self._all_ids())
+            # A forgotten photo leaves the file at once.
+            self._unsaved += UNSAVED_PHOTOS * (not stored.issuperset(places))
+            places = {id: place for id, place in places.items() if id in stored}
+        photos = self._vectors.photos(store, list(places), columns["photos"]["seen"][list(places.values())])
         if photos.ids != columns.ids:
             columns = columns.take(np.fromiter(map(places.__getitem__, photos.ids), np.intp))
         self._unsaved += len(changed)
         if self._unsaved >= UNSAVED_PHOTOS:
-            _save(path, columns, store["changes"])
+            _save(path, columns, store["changes"], self._vectors.ending)
             self._unsaved = 0
         return Archive(photos, columns, store["facts"])
 
     def _all_ids(self) -> list[str]:
-        return [id for ids in reading.all_ids(self._graph) for id in ids]
+        return sorted(self._graph.read(COLUMNS["all"])[0]["ids"])
 
     def _read(self, ids: Sequence[str], words: dict[str, int]) -> Columns:
         """These scenes, with their words added to ``words``."""
-        rows = {name: self._graph.read(COLUMNS[name], ids=ids, context=CONTEXT) if ids else [] for name in POINTERS}
+        given = {"ids": ids, "context": CONTEXT, "ending": self._vectors.ending}
+        rows = {name: self._graph.read(COLUMNS[name], **given)[0]["rows"] if ids else [] for name in POINTERS}
         # A scene that is replaced between these reads has loose ends. It is read again with the next change.
         photos = {row["id"]: place for place, row in enumerate(rows["photos"])}
         rows["objects"] = [row for row in rows["objects"] if row["id"] in photos]
         objects = {row["object"]: place for place, row in enumerate(rows["objects"])}
+        rows["depictions"] = [row for row in rows["depictions"] if row["id"] in photos]
+        rows["attributes"] = [row for row in rows["attributes"] if row["object"] in objects]
+        rows["relations"] = [row for row in rows["relations"] if row["subject"] in objects and row["object"] in objects]
 
         def table(name: str, **columns: tuple[Any, Any]) -> Table:
-            kept = [
-                row for row in rows[name] if all(row[end] in objects for end in ("subject", "object") if end in row)
-            ]
-            kept = [row for row in kept if "id" not in row or row["id"] in photos]
+            kept = rows[name]
             if name != "photos":
                 columns["word"] = np.int32, lambda row: words.setdefault(row["word"], len(words))
                 columns["score"] = np.float32, lambda row: row["score"]
@@ -144,6 +140,7 @@ class SearchIndex:
                 "photos",
                 id=("S32", lambda row: row["id"]),
                 size=("2f4", _size),
+                seen=(bool, lambda row: row["seen"]),
                 clip=("S32", lambda row: row["clip"] or ""),
                 span=("2f8", lambda row: row["span"] if row["clip"] else (0, 0)),
             ),
@@ -153,7 +150,7 @@ class SearchIndex:
                 "relations",
                 subject=(np.int32, lambda row: objects[row["subject"]]),
                 object=target,
-                is_second=(bool, lambda row: row["key"].endswith("/inferred")),
+                is_second=(bool, lambda row: row["is_second"]),
             ),
             "depictions": table("depictions", photo=photo),
         }
@@ -176,21 +173,23 @@ def _source(row: Row) -> Source:
     return {"seen": Source.SEEN, "inferred": Source.BY_RULE}.get(row["origin"], Source.GIVEN)
 
 
-def _save(path: Path, columns: Columns, changes: int) -> None:
+def _save(path: Path, columns: Columns, changes: int, model: str) -> None:
     arrays = {f"{name}.{column}": values for name, table in columns.tables.items() for column, values in table.items()}
     arrays |= {f"photos.{column}": columns["photos"][column].view(np.uint8) for column in _TEXTS}
     unfinished = path.with_suffix(f".{os.getpid()}")
     # A full disk costs the next process some time, and this search nothing.
     with suppress(OSError, SafetensorError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        save_file(arrays, unfinished, {"words": json.dumps(columns.words), "changes": str(changes)})
+        save_file(arrays, unfinished, {"words": json.dumps(columns.words), "changes": str(changes), "model": model})
         unfinished.replace(path)
     unfinished.unlink(missing_ok=True)
 
 
-def _load(path: Path) -> tuple[int, Columns | None]:
+def _load(path: Path, model: str) -> tuple[int, Columns | None]:
     try:
         with safe_open(path, "numpy") as file:
+            if file.metadata()["model"] != model:
+                return 0, None
             tables: dict[str, Table] = {name: {} for name in POINTERS}
             for key in file.keys():  # noqa: SIM118
                 name, column = key.split(".")

@@ -1,12 +1,13 @@
 """The command line and the environment of the local engine."""
 
+import hashlib
 import importlib.util
 import os
 from pathlib import Path
 
 from scenestore.errors import StoreError
 from scenestore.settings import Settings
-from scenestore.store.supervisor import MAIN_CLASS
+from scenestore.store.supervisor import ARCHIVE_FLAG, MAIN_CLASS
 
 DATABASE = "scenes"
 HOST = "127.0.0.1"
@@ -62,10 +63,13 @@ def command(settings: Settings) -> list[str]:
     if spec is None or spec.origin is None:
         raise StoreError("The local engine is missing: install arcadedb-embedded, or set SCENESTORE_NEO4J_URI.")
     package = Path(spec.origin).parent
+    # Java uses an archive only with the very files and flags that it was made from.
+    made_from = hashlib.sha256(repr((package, Path(spec.origin).stat().st_mtime_ns, JAVA_FLAGS)).encode())
     return [
         str(package / "jre" / "bin" / "java"),
         f"-Xmx{settings.engine_heap_mb}m",
         *JAVA_FLAGS,
+        f"{ARCHIVE_FLAG}{settings.cache.absolute() / 'engine' / made_from.hexdigest()[:16]}.jsa",
         *(f"-Darcadedb.{name}={value}" for name, value in ENGINE_SETTINGS.items()),
         "-cp",
         str(package / "jars" / "*"),

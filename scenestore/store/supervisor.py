@@ -31,7 +31,10 @@ CLIENTS = "clients"
 # The port and the passwords. It counts only while RUNNING is held: a copied store brings its original's along.
 ADDRESS = "address.json"
 LOG = "engine.log"
+# The classes that the engine loaded. From an archive of them it starts in half the time.
+CLASSES = "classes.txt"
 
+ARCHIVE_FLAG = "-XX:SharedArchiveFile="
 MAIN_CLASS = "com.arcadedb.server.ArcadeDBServer"
 WRITER, READER = "root", "reader"
 # Long enough that the commands of a script share one engine.
@@ -147,7 +150,8 @@ def watch(engine: psutil.Popen, folder: Path) -> None:
             engine.wait(WATCH_SECONDS)
 
 
-def supervise(command: list[str]) -> None:
+def supervise(command: list[str]) -> bool:
+    """Returns whether the engine came up."""
     folder = Path.cwd()
     stop_orphans()
     passwords = create_users()
@@ -161,19 +165,43 @@ def supervise(command: list[str]) -> None:
         if port := await_port(engine):
             write_private(Path(ADDRESS), json.dumps({"folder": str(folder), "port": port, "passwords": passwords}))
             watch(engine, folder)
+        return bool(port)
     finally:
         Path(ADDRESS).unlink(missing_ok=True)
         stop(engine)
         engine.wait()
 
 
+def archive_classes(command: list[str], classes: bytes, archive: Path) -> None:
+    """It takes a few seconds, once for all stores. Without the archive the engine only starts more slowly."""
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    os.chdir(archive.parent)
+    with FileLock("archive.lock", timeout=0):
+        if not archive.exists():
+            Path(CLASSES).write_bytes(classes)
+            dump = [*command[:-1], "-Xshare:dump", f"-XX:SharedClassListFile={CLASSES}", f"{ARCHIVE_FLAG}draft"]
+            hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0)
+            subprocess.run(dump, capture_output=True, check=True, creationflags=hidden)
+            Path("draft").chmod(0o644)
+            Path("draft").replace(archive)
+
+
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    program, *options = command = sys.argv[1:]
+    archive = next(Path(one.removeprefix(ARCHIVE_FLAG)) for one in options if one.startswith(ARCHIVE_FLAG))
+    listing, classes = [] if archive.exists() else [f"-XX:DumpLoadedClassList={CLASSES}"], b""
     # The wait outlasts a client's glance at the lock. If another supervisor has it, this one is not needed.
     with suppress(Timeout), FileLock(RUNNING, timeout=1):
         # Closing the pipe tells the client that started this that the lock is taken.
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        supervise(sys.argv[1:])
+        if supervise([program, *listing, *options]) and listing:
+            with suppress(OSError):
+                classes = Path(CLASSES).read_bytes()
+                Path(CLASSES).unlink()
+    if classes:
+        with suppress(OSError, subprocess.CalledProcessError):
+            archive_classes(command, classes, archive)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from scenestore.errors import StoreError
 from scenestore.features import Features
 from scenestore.scene import Label, Relation, Scene, SceneObject
 from scenestore.store import files, reading, schema
-from scenestore.store.vectors import VectorIndex
+from scenestore.store.index import SearchIndex
 from scenestore.store.writing import Record, Sighting, drop_orphans, write_batch
 
 
@@ -160,12 +160,12 @@ def test_a_later_format_is_refused(graph):
 
 
 def cosines(index):
-    photos = index.photos()
+    photos = index().photos
     return dict(zip(photos.ids, photos.similarities(np.float32([[1, 0]]))[:, 0].tolist(), strict=True))
 
 
 def test_the_vector_index_follows_other_writers_and_survives_damage(graph, tmp_path):
-    index = VectorIndex(graph, tmp_path, "first")
+    index = SearchIndex(graph, tmp_path, "first")
     write_batch(graph, [Record(cook(1), sighting=sighting([1, 0]))])
     assert cosines(index) == {cook(1).id: 1}
     write_batch(graph, [Record(cook(number), sighting=sighting([1 / number, 0])) for number in (2, 4)])
@@ -174,21 +174,37 @@ def test_the_vector_index_follows_other_writers_and_survives_damage(graph, tmp_p
     del index
     (kept,) = (path for path in tmp_path.iterdir() if not path.suffix)
     kept.write_bytes(kept.read_bytes()[:-5])
-    assert cosines(VectorIndex(graph, tmp_path, "first")) == expected
+    assert cosines(SearchIndex(graph, tmp_path, "first")) == expected
     kept.unlink()
-    assert cosines(VectorIndex(graph, tmp_path, "first")) == expected
+    assert cosines(SearchIndex(graph, tmp_path, "first")) == expected
 
 
 def test_vectors_of_two_models_of_one_width_never_meet(graph, tmp_path):
     write_batch(graph, [Record(cook(number), sighting=sighting([1, 0])) for number in (1, 2)])
-    first = VectorIndex(graph, tmp_path, "first")
+    first = SearchIndex(graph, tmp_path, "first")
     assert cosines(first) == {cook(1).id: 1, cook(2).id: 1}
     write_batch(graph, [Record(cook(2), sighting=sighting([0.5, 0], "second"))])
-    assert cosines(VectorIndex(graph, tmp_path, "second")) == {cook(1).id: 0, cook(2).id: 0.5}
+    assert cosines(SearchIndex(graph, tmp_path, "second")) == {cook(1).id: 0, cook(2).id: 0.5}
     assert cosines(first) == {cook(1).id: 1, cook(2).id: 0}
 
 
 def test_photo_vectors_outlast_a_change_of_detector(graph, tmp_path):
     seen = {1: "old owl siglip", 2: "new owl siglip", 3: "new owl big-siglip"}
     write_batch(graph, [Record(cook(number), sighting=sighting([1, 0], models)) for number, models in seen.items()])
-    assert cosines(VectorIndex(graph, tmp_path, "siglip")) == {cook(1).id: 1, cook(2).id: 1, cook(3).id: 0}
+    assert cosines(SearchIndex(graph, tmp_path, "siglip")) == {cook(1).id: 1, cook(2).id: 1, cook(3).id: 0}
+
+
+def test_a_forgotten_photo_leaves_the_index_files_and_may_come_back(graph, tmp_path):
+    secret = np.float32([0.5, 0.75])
+    kept, gone = Record(cook(1), sighting=sighting([1, 0]), imported=True), Record(cook(2), sighting=sighting(secret))
+
+    def on_disk():
+        return b"".join(path.read_bytes() for path in tmp_path.iterdir() if path.is_file())
+
+    write_batch(graph, [kept, gone])
+    assert len(cosines(SearchIndex(graph, tmp_path, "first"))) == 2 and secret.tobytes() in on_disk()
+    drop_orphans(graph)
+    assert cosines(SearchIndex(graph, tmp_path, "first")) == {cook(1).id: 1}
+    assert secret.tobytes() not in on_disk() and cook(2).id.encode() not in on_disk()
+    write_batch(graph, [gone])
+    assert cosines(SearchIndex(graph, tmp_path, "first")) == {cook(1).id: 1, cook(2).id: 0.5}
