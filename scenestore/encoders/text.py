@@ -9,6 +9,7 @@ from contextlib import closing
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -26,6 +27,17 @@ BATCH = 16
 IN_BYTES: dict[str, str | int] = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128}
 # The image models' vectors of the shipped words, which would take minutes to compute on a first run.
 SHIPPED = RANGES.with_name("text-vectors.safetensors")
+
+_runners = WeakValueDictionary[Path, OpenVinoRunner]()
+_loading = threading.Lock()
+
+
+def _runner(tower: Tower, folder: Path) -> OpenVinoRunner:
+    """Search, answers, captions and ingest each have their encoders, and those of one tower share a loaded model."""
+    with _loading:
+        if not (run := _runners.get(folder)):
+            run = _runners[folder] = OpenVinoRunner(folder, 1, **IN_BYTES if tower.byte_weights else {})
+        return run
 
 
 @cache
@@ -84,8 +96,7 @@ class TextEncoder:
     @cached_property
     def _model(self) -> tuple[Tokenise, OpenVinoRunner]:
         folder = self.tower.exported(self._cache)
-        run = OpenVinoRunner(folder, 1, **IN_BYTES if self.tower.byte_weights else {})
-        return self._tokeniser(folder, self.tower.shape[1]), run
+        return self._tokeniser(folder, self.tower.shape[1]), _runner(self.tower, folder)
 
     def _tokeniser(self, folder: Path, length: int) -> Tokenise:
         tokenizer = _fast_tokenizer(folder, length)
@@ -142,7 +153,7 @@ class WordEncoder:
     @cached_property
     def _model(self) -> tuple[Any, OpenVinoRunner]:
         folder = self._tower.exported(self._cache)
-        return _fast_tokenizer(folder, self._tower.shape[1]), OpenVinoRunner(folder)
+        return _fast_tokenizer(folder, self._tower.shape[1]), _runner(self._tower, folder)
 
 
 class RegionTextEncoder(TextEncoder):

@@ -35,6 +35,11 @@ def test_a_vector_does_not_depend_on_its_batch():
     assert encoder([]).shape == (0, 384)
 
 
+def test_encoders_of_one_tower_share_its_model():
+    first, second = LabelEncoder(Settings()), LabelEncoder(Settings())
+    assert first._model[1] is second._model[1]
+
+
 def test_a_folder_that_holds_no_model_is_named(tmp_path):
     with pytest.raises(ModelError, match=f"Cannot prepare {tmp_path}"):
         Tower(towers.LabelText.__name__, str(tmp_path), (2, 8)).exported(tmp_path / "cache")
