@@ -63,6 +63,7 @@ class Settings(BaseSettings):
     max_query_seconds: PositiveFloat = 10
     max_member_megabytes: PositiveInt = 512
     max_upload_megabytes: PositiveInt = 100
+    max_stall_seconds: PositiveFloat = 900
 
     @property
     def words_file(self) -> Path:

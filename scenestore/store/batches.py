@@ -18,6 +18,11 @@ class Claim:
 
     def __init__(self, graph: Graph, id: str) -> None:
         self._graph, self.keys = graph, {"id": id, "claim": uuid.uuid4().hex}
+        # Beats since the work last moved on. As a clock they stand still while the store is down or the machine sleeps.
+        self.stalled_beats = 0
+
+    def advance(self, *_: object) -> None:
+        self.stalled_beats = 0
 
     def take(self, worker: str) -> bool:
         return bool(self._write("claim", worker=worker))
@@ -63,6 +68,8 @@ def beat(graph: Graph, name: str, device: str, state: str, refusal: str | None, 
         run(RUNS["save_worker"], name=name, device=device, state=state, refusal=refusal)
 
     graph.write(write)
+    for claim in claims:
+        claim.stalled_beats += 1
 
 
 def abandon(graph: Graph, worker: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from scenestore.store import reading
 from scenestore.store.connection import Graph
+from scenestore.store.facts import fact_key
 from scenestore.store.knowledge import OWN_SOURCES
 from scenestore.store.parts import (
     BACKUP,
@@ -111,5 +112,5 @@ def _fact(head: Reference, relation: str, tail: Reference, fields: dict[str, Any
     key, is_between_concepts = fields.pop("key", None), head.label == tail.label == "Concept"
     if is_between_concepts and {"source", "weight"} <= fields.keys() <= {"source", "weight", "sentence", "predicates"}:
         fact = Fact(head.key, relation, tail.key, **fields)
-        return fact if key == " ".join(fact[:4]) else None
+        return fact if key == fact_key(*fact[:4]) else None
     return None
