@@ -40,9 +40,14 @@ def start(home: Home = None) -> None:
 
 
 def open_store(home: Path | None, **settings: Any) -> "SceneStore":
-    from scenestore.library import SceneStore
+    from scenestore.settings import Settings
+    from scenestore.store.local import starting
 
-    return SceneStore(home, **settings)
+    # The engine takes about as long to start as the library does to import.
+    with starting(Settings.load(home=home, **settings)):
+        from scenestore.library import SceneStore
+
+        return SceneStore(home, **settings)
 
 
 @contextmanager

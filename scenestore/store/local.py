@@ -6,7 +6,8 @@ import sys
 import threading
 import time
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
 from filelock import FileLock, Timeout
@@ -72,6 +73,12 @@ class LocalEngine:
         except OSError as error:
             raise self._unusable(error) from error
 
+    def launch(self) -> None:
+        """Start the engine if it is not running, without waiting for it. ``address`` reports any failure."""
+        with suppress(OSError), self._gate():
+            if not supervisor.is_held(self.folder / RUNNING):
+                self._start()
+
     def close(self) -> None:
         self._hold.release()
 
@@ -116,3 +123,14 @@ class LocalEngine:
             f"The store {self._settings.home} cannot be used ({error.strerror}): "
             "set SCENESTORE_HOME to a folder on a local disk that you can write to."
         )
+
+
+@contextmanager
+def starting(settings: Settings) -> Iterator[None]:
+    """Have the local engine come up during a block, if the settings use it."""
+    if settings.neo4j_uri:
+        yield
+        return
+    with closing(LocalEngine(settings)) as engine:
+        engine.launch()
+        yield
