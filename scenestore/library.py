@@ -199,7 +199,7 @@ class SceneStore:
         """Layouts and pictures from graphs."""
         from scenestore.painting.facade import Painter
 
-        return Painter(self._graph, self.settings, self._take_up_changes, self._searcher, self.scene)
+        return Painter(self._graph, self.settings, self._language, self._searcher, self._check_text, _page)
 
     def refresh(self, progress: Callable[[int, int], None] = lambda *_: None) -> int:
         """Bring stored scenes up to date with the words, ontology, networks, rules and knowledge. No photo is read."""

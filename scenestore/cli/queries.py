@@ -50,11 +50,11 @@ def search(
         raise typer.BadParameter("Give either TEXT or --graph FILE.")
     with open_store(home) as store:
         if graph:
-            results = store.search_graph(_read_graph(graph), limit, min_score, fold)
+            results = store.search_graph(read_graph(graph), limit, min_score, fold)
         else:
             results = store.search(" ".join(words or ()), limit, min_score, fold=fold)
         if not as_cypher:
-            _list(results, min_score, as_json, is_empty=not len(store))
+            list_results(results, min_score, as_json, is_empty=not len(store))
         elif results.cypher:
             say_json({"cypher": results.cypher}) if as_json else print(results.cypher)
         else:
@@ -78,10 +78,10 @@ def similar(
     Example: scenestore similar beach.jpg --by graph
     """
     with open_store(home) as store:
-        _list(store.similar(photo, by, limit, min_score, fold), min_score, as_json, is_empty=False)
+        list_results(store.similar(photo, by, limit, min_score, fold), min_score, as_json, is_empty=False)
 
 
-def _read_graph(path: Path) -> Any:
+def read_graph(path: Path) -> Any:
     from scenestore.vocabulary import read_text
 
     try:
@@ -90,7 +90,7 @@ def _read_graph(path: Path) -> Any:
         raise InputError(f"{path} must hold one scene line, as JSON: {error}.") from error
 
 
-def _list(results: "Results", min_score: float, as_json: bool, is_empty: bool) -> None:
+def list_results(results: "Results", min_score: float, as_json: bool, is_empty: bool) -> None:
     if as_json:
         say_json(results.to_json())
         return

@@ -10,6 +10,7 @@ import numpy as np
 from scenestore.errors import InputError
 from scenestore.reasoning import likeness
 from scenestore.reasoning.answers.question import counted_photos
+from scenestore.reasoning.arrangement import by_layout
 from scenestore.reasoning.catalogue import Catalogue
 from scenestore.reasoning.chips import chips
 from scenestore.reasoning.evidence import Claim, Match, Results
@@ -171,6 +172,17 @@ class Searcher:
         matcher = self._tools(archive).matcher
         ranking = by_graph(query, matcher, len(archive.photos.ids))
         return self._results(archive, ranking, page, query.reading, to_cypher(query, matcher, []))
+
+    def arranged(self, layout: Scene, page: Page, reading: str, other_than: str | None) -> Results:
+        """The photos whose things stand where the layout has them."""
+        archive = self.index()
+        ranking = by_layout(layout, self._tools(archive).matcher, len(archive.photos.ids))
+        if other_than is not None and other_than in archive.photos.ids:
+            ranking.scores[archive.photos.ids.index(other_than)] = UNLISTED
+        return self._results(archive, ranking, page, reading)
+
+    def parse(self, text: str) -> Query:
+        return self._parser(self._language())(text)
 
     def like(self, scene: Scene, by: str, page: Page) -> Results:
         """Other photos like a stored one."""

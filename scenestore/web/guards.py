@@ -15,7 +15,10 @@ LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
 PUBLIC = {"static", "health"}
 SIGNED_IN_SECONDS = 30 * 86_400
 HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        # A drawn picture comes within its answer, as data.
+        "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    ),
     "X-Content-Type-Options": "nosniff",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",

@@ -1,0 +1,111 @@
+"""From a graph to its boxes: the network proposes, and the stated relations have the last word."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scenestore.features import Floats
+from scenestore.painting.geometry import Demands, defined_as, is_kind, table
+from scenestore.painting.inputs import Spelling
+from scenestore.painting.network import Network
+from scenestore.painting.settling import cut, settle
+from scenestore.reasoning.language import Language
+from scenestore.scene import Box, Scene
+
+Flags = NDArray[np.bool_]
+
+# The share of the smaller of two boxes that may lie in the other: for any two things of one name; for things that
+# are behind each other, or were added; and for the subjects of a close-up.
+TWINS, PARTLY, HARDLY = 0.6, 0.4, 0.1
+# The subjects of a close-up span this share of the picture, unless that would enlarge them more than so many times.
+FILL, MOST_ZOOM = 0.8, 2.5
+# The network gives equal things equal boxes. The seed shifts each group of touching things, and each thing within it.
+GROUP_SHIFT, OWN_SHIFT = (0.02, 0.004), 0.002
+WHOLE_WIDTH = (0.0, 1.0)
+
+
+class Arranger:
+    def __init__(self, network: Network, language: Language) -> None:
+        self.network, self.spelling, self._language = network, Spelling(language), language
+
+    def __call__(self, scene: Scene, seed: int, close_up: tuple[float, float] | None = None) -> Scene:
+        """The scene with a box for each object that had none.
+
+        With ``close_up``, the asked-for things stand clear of each other and fill that span of the picture's width.
+        """
+        is_open = np.array([thing.box is None for thing in scene.objects], bool)
+        if not is_open.any():
+            return scene
+        is_asked = np.array([thing.origin != "inferred" for thing in scene.objects])
+        is_subject = is_asked & ~self._are(scene, "backdrops")
+        close_up = close_up if is_open.all() and is_subject.any() else None
+        is_first = is_subject if close_up else is_asked
+        demands, random = self.demands(scene), np.random.default_rng(seed)
+        touches = _touching(demands, len(is_open))
+        allowed = self._allowed(scene, demands, touches, is_asked, bool(close_up))
+        groups = _reach(touches | touches.T).argmax(axis=1)
+        shifts = random.normal(0, GROUP_SHIFT, (len(groups), 2))[groups] + random.normal(0, OWN_SHIFT, (len(groups), 2))
+
+        # What was asked for is settled first, so that no backdrop or added thing can push it about.
+        for is_present in (is_first, np.ones_like(is_first)):
+            if not (is_free := is_open & is_present).any():
+                continue
+            boxes = self.network(scene, self.spelling)
+            boxes[is_free] = cut(boxes + np.tile(shifts, 2))[is_free]
+            own = Demands(one for one in demands.relations if is_present[one[0]] and is_present[one[2]])
+            limits = np.where(is_present[:, None] & is_present, allowed, np.inf)
+            boxes = settle(boxes, is_free, own, limits, framed=not close_up)
+            if close_up:
+                boxes[is_free] = _framed(boxes[is_free], *close_up)
+            scene, is_open, close_up = _with_boxes(scene, boxes, is_free), is_open & ~is_free, None
+        return scene
+
+    def demands(self, scene: Scene) -> Demands:
+        """The scene's relations that say something of boxes."""
+        said = (
+            (one.subject, defined_as(self.spelling.predicate(one.predicate), self._language.ontology), one.object)
+            for one in scene.relations
+        )
+        return Demands((subject, name, target) for subject, name, target in said if name and subject != target)
+
+    def _are(self, scene: Scene, kinds: str) -> Flags:
+        names = (self.spelling.name(thing.name) for thing in scene.objects)
+        return np.array([is_kind(name, table()[kinds], self._language.vocabulary) for name in names])
+
+    def _allowed(self, scene: Scene, demands: Demands, touches: Flags, is_asked: Flags, is_close_up: bool) -> Floats:
+        allowed = np.where(is_asked[:, None] & is_asked, HARDLY if is_close_up else np.inf, PARTLY)
+        is_deep = np.isin(demands.conditions[:, 1], ("farther", "nearer"))
+        allowed[demands.subjects[is_deep], demands.objects[is_deep]] += PARTLY
+        allowed[_reach(touches)] = allowed[self._are(scene, "backdrops") | self._are(scene, "carried")] = np.inf
+        allowed = np.maximum(allowed, allowed.T)
+        names = np.array([self.spelling.name(thing.name) for thing in scene.objects])
+        return np.where(names[:, None] == names, allowed.clip(max=TWINS), allowed)
+
+
+def _touching(demands: Demands, size: int) -> Flags:
+    touches, is_touch = np.zeros((size, size), bool), np.isin(demands.conditions[:, 0], ("nested", "overlapping"))
+    touches[demands.subjects[is_touch], demands.objects[is_touch]] = True
+    return touches
+
+
+def _reach(steps: Flags) -> Flags:
+    """Whether each thing leads to each other, in any number of steps."""
+    reach = steps | np.eye(len(steps), dtype=bool)
+    for middle in range(len(reach)):
+        reach |= reach[:, middle, None] & reach[middle]
+    return reach
+
+
+def _framed(boxes: Floats, left: float, right: float) -> Floats:
+    low, high = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
+    zoom = min(MOST_ZOOM, *(FILL * np.array([right - left, 1]) / (high - low)))
+    centre, room = (low + high) / 2, zoom * (high - low)[1] / 2 + (1 - FILL) / 4
+    return (boxes - np.tile(centre, 2)) * zoom + np.tile([(left + right) / 2, centre[1].clip(room, 1 - room)], 2)
+
+
+def _with_boxes(scene: Scene, boxes: Floats, is_new: Flags) -> Scene:
+    rounded: list[Box] = list(map(tuple, boxes.astype(float).clip(0, 1).round(4).tolist()))
+    objects = (
+        thing.model_copy(update={"box": box}) if new else thing
+        for thing, box, new in zip(scene.objects, rounded, is_new, strict=True)
+    )
+    return scene.model_copy(update={"objects": tuple(objects)})
