@@ -6,12 +6,14 @@ Use a throwaway store, as large as you like. It also checks that each text alert
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from scenestore import SceneStore
@@ -42,8 +44,12 @@ ALERTS = [
 ]
 
 
-def turn(store: SceneStore, photos: list[Path], alerts: list[str]) -> float:
-    """The seconds of one ``scenestore ingest``. The store is left as it was."""
+def clocks() -> np.ndarray:
+    return np.array([time.perf_counter(), os.times().children_user + os.times().children_system])
+
+
+def turn(store: SceneStore, photos: list[Path], alerts: list[str]) -> np.ndarray:
+    """The seconds of one ``scenestore ingest``, by the clock and of its own CPU. The store is left as it was."""
     added = [store.alerts.add(query) for query in alerts]
     with tempfile.TemporaryDirectory() as folder:
         for photo in photos:
@@ -52,9 +58,9 @@ def turn(store: SceneStore, photos: list[Path], alerts: list[str]) -> float:
             picture.putpixel((0, 0), tuple(time.time_ns().to_bytes(8)[-4:-1]))
             picture.save(Path(folder, f"{photo.stem}.jpg"), quality=95, subsampling=0)
         command = [sys.executable, "-m", "scenestore", "ingest", folder, "--home", str(store.settings.home)]
-        start = time.perf_counter()
+        start = clocks()
         subprocess.run(command, check=True, capture_output=True)
-        seconds = time.perf_counter() - start
+        seconds = clocks() - start
         assert store.alerts.check() == 0 and not any(alert.error for alert in store.alerts.all())
         for alert in (alert for alert in added if not alert.cypher):
             listed = store.search(f"{alert.query} folder:{Path(folder).name}", limit=1000, fold=False)
@@ -62,7 +68,7 @@ def turn(store: SceneStore, photos: list[Path], alerts: list[str]) -> float:
             if differing := fired ^ {match.id for match in listed}:
                 print(f"{alert.query}: {len(differing)} of {len(fired)} events differ from search")
         events = sum(alert.events for alert in store.alerts.all())
-        print(f"{len(alerts)} alerts: {seconds:.1f} s, {events} events", flush=True)
+        print(f"{len(alerts)} alerts: {seconds[0]:.1f} s, {seconds[1]:.1f} s of CPU, {events} events", flush=True)
         for alert in added:
             store.alerts.remove(alert.id)
         store.forget(folder)
@@ -78,7 +84,7 @@ def main() -> None:
     options = parser.parse_args()
     photos = sorted(options.folder.rglob("*.jpg"))
     photos = photos[:: max(len(photos) // options.photos, 1)][: options.photos]
-    totals = {True: 0.0, False: 0.0}
+    totals = {True: np.zeros(2), False: np.zeros(2)}
     with SceneStore(options.home) as store:
         if store.alerts.all():
             sys.exit("This store has alerts of its own. Use a throwaway one.")
@@ -87,7 +93,8 @@ def main() -> None:
         for number in range(options.rounds):
             for watched in (number % 2 == 0, number % 2 == 1):
                 totals[watched] += turn(store, photos, ALERTS * watched)
-    print(f"{len(ALERTS)} alerts add {totals[True] / totals[False] - 1:.1%}.")
+    wall, cpu = totals[True] / totals[False] - 1
+    print(f"{len(ALERTS)} alerts add {wall:.1%} to the time, and {cpu:.1%} to the CPU time without the engine's.")
 
 
 if __name__ == "__main__":
