@@ -7,7 +7,7 @@ from flask_openapi3 import Info, OpenAPI  # type: ignore[attr-defined]
 
 from scenestore.library import SceneStore
 from scenestore.web import guards, pages, refusals
-from scenestore.web.api import concepts, console, corrections, drawing, exports, ingest, photos, search
+from scenestore.web.api import alerts, concepts, console, corrections, drawing, exports, ingest, photos, search
 from scenestore.web.api.ingest import Activity
 
 __all__ = ["Activity", "create_app"]
@@ -33,7 +33,7 @@ def create_app(store: SceneStore, activity: Activity, token: str | None = None, 
     guards.install(app, token, name)
     refusals.install(app)
     pages.add_routes(app)
-    for part in (photos, search, drawing, concepts, console, corrections):
+    for part in (photos, search, drawing, concepts, console, corrections, alerts):
         part.add_routes(app, store)
     exports.add_routes(app, store, is_private=token is None)
     ingest.add_routes(app, store, activity)

@@ -18,6 +18,7 @@ class Page(NamedTuple):
 PAGES = [
     Page("search", "/", "Search", "search"),
     Page("draw", "/draw", "Draw", "brush"),
+    Page("alerts", "/alerts", "Alerts", "bell"),
     Page("concepts", "/concepts", "Concepts", "graph"),
     Page("console", "/console", "Console", "terminal"),
     Page("corrections", "/corrections", "Corrections", "pencil"),
