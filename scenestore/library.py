@@ -120,7 +120,7 @@ class SceneStore:
         include: Iterable[str] = (),
         exclude: Iterable[str] = (),
     ) -> IngestReport:
-        """Store the photos of a folder, a zip or a tar file, or one photo. Those stored already cost no inference.
+        """Store the photos and videos of a folder, a zip or a tar file, or one. Those stored cost no inference.
 
         With the setting ``broker``, workers do the work, and this waits until every file is accounted for.
         """
@@ -271,7 +271,7 @@ class SceneStore:
         self._searcher.warm_up()
 
     def scene(self, photo: Place) -> Scene:
-        """The scene of a photo, given its id, its path, or the end of its path."""
+        """The scene of a photo, given its id, its path, or the end of its path. A frame is ``a.mp4@12.5``."""
         name = to_text(photo)
         for id in itertools.chain([name], files.find(self._graph, name, to_text(absolute(photo)))):
             if scene := reading.read_scenes(self._graph, [id]).get(id):
@@ -344,6 +344,10 @@ class SceneStore:
     def thumbnail(self, id: str) -> Path:
         """A small upright JPEG of a photo."""
         return pictures.thumbnail(self._graph, self.settings, id)
+
+    def clip_file(self, id: str) -> Path:
+        """The video file that a frame came from."""
+        return pictures.clip_file(self._graph, id)
 
     def draw(self, scene: Scene, min_score: float = LIKELY) -> Image.Image:
         """The scene's boxes on its photo, or on grey if it was imported without one."""
