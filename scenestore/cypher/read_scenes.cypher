@@ -32,9 +32,11 @@ UNWIND $ids AS id
 MATCH (:Image {id: id})-[:SHOWS]->(object:Object)
 WHERE object.origin <> 'inferred'
 OPTIONAL MATCH (object)-[edge:HAS_ATTRIBUTE]->(concept:Concept)
-RETURN id, object.position AS position, object.name AS name, object.score AS score, object.origin AS origin,
-       object.id AS object, [object.x1, object.y1, object.x2, object.y2] AS box,
-       collect([concept.name, edge.score, edge.origin]) AS labels;
+WITH id, object, collect([concept.name, edge.score, edge.origin]) AS labels
+RETURN id, collect({
+  position: object.position, name: object.name, score: object.score, origin: object.origin, object: object.id,
+  box: [object.x1, object.y1, object.x2, object.y2], labels: labels
+}) AS objects;
 
 // name: relations
 UNWIND $ids AS id
@@ -42,8 +44,7 @@ MATCH (:Image {id: id})-[:SHOWS]->(subject:Object)
 WITH id, subject
 MATCH (subject)-[edge:RELATES]->(object:Object)
 WHERE edge.origin <> 'inferred'
-RETURN id, subject.position AS subject, edge.predicate AS predicate, object.position AS object,
-       edge.score AS score, edge.origin AS origin;
+RETURN id, collect([subject.position, edge.predicate, object.position, edge.score, edge.origin]) AS relations;
 
 // name: inferred
 MATCH (:Image {id: $id})-[:SHOWS*0..1]->(subject)

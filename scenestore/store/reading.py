@@ -48,14 +48,16 @@ def read_scenes(graph: Graph, ids: Sequence[str]) -> dict[str, Scene]:
     ids = list(ids)
     objects, relations = defaultdict(list), defaultdict(list)
     images, paths = graph.read(READ["images"], ids=ids), files.paths(graph, ids)
-    for row in sorted(graph.read(READ["objects"], ids=ids), key=lambda row: row["position"]):
+    # The driver reads one list many times faster than as many records.
+    listed = ((found["id"], row) for found in graph.read(READ["objects"], ids=ids) for row in found["objects"])
+    for id, row in sorted(listed, key=lambda pair: pair[1]["position"]):
         box = None if row["box"][0] is None else row["box"]
         described = {name: row[name] for name in ("name", "score", "origin")}
         number = int(row["object"].partition(":")[2])
         described["number"] = None if number == row["position"] else number
-        objects[row["id"]].append({**described, "box": box, "attributes": _labels(row.pop("labels"))})
+        objects[id].append({**described, "box": box, "attributes": _labels(row.pop("labels"))})
     for row in graph.read(READ["relations"], ids=ids):
-        relations[row.pop("id")].append(tuple(row.values()))
+        relations[row["id"]] += map(tuple, row["relations"])
     scenes = {}
     for image in images:
         id = image["id"]
