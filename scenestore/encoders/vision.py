@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import loky
 import numpy as np
@@ -23,7 +22,7 @@ from scenestore.settings import Settings
 
 # The towers' places in ``image_towers``.
 COMMON, OPEN, PHOTO = range(3)
-# docs/perception.md says what these sizes cost and gain.
+# docs/networks.md says what these sizes cost and gain.
 COMMON_PIXELS = 704 * 512
 # Columns and rows of the open detector's pieces. All have the same number.
 OPEN_GRIDS = [(18, 13), (13, 18)]
@@ -43,13 +42,6 @@ APPLE_BATCH = 16
 Size = tuple[int, int]
 
 
-class Shown(NamedTuple):
-    """A picture, and its pixels ``[height, width, 3]`` on the device."""
-
-    picture: Image.Image
-    pixels: Tensor
-
-
 def image_towers(settings: Settings) -> list[Tower]:
     return [
         Tower("CommonDetector", settings.common_detector, (1, 512, 704, 3), (1, 2), reads_pixels=True),
@@ -62,18 +54,19 @@ def image_towers(settings: Settings) -> list[Tower]:
 
 def fit(picture: Image.Image) -> list[np.ndarray]:
     """A picture as each of the three towers takes it."""
-    return [_laid_out(tower, _resized(picture, size)[None])[0].numpy() for tower, size in enumerate(_sizes(picture))]
+    pixels = torch.from_numpy(np.array(picture))
+    return [_laid_out(tower, _resized(pixels, size)[None])[0].numpy() for tower, size in enumerate(_sizes(pixels))]
 
 
-def _sizes(picture: Image.Image) -> list[Size]:
-    aspect = min(max(picture.width / picture.height, 1 / WIDEST), WIDEST)
+def _sizes(pixels: Tensor) -> list[Size]:
+    aspect = min(max(pixels.size(1) / pixels.size(0), 1 / WIDEST), WIDEST)
     width, height = (STRIDE * round(math.sqrt(COMMON_PIXELS * side) / STRIDE) for side in (aspect, 1 / aspect))
     columns, rows = min(OPEN_GRIDS, key=lambda grid: abs(math.log(aspect * grid[1] / grid[0])))
     return [(width, height), (columns * STRIDE, rows * STRIDE), (PHOTO_SIDE, PHOTO_SIDE)]
 
 
-def _resized(picture: Image.Image, size: Size) -> Tensor:
-    return torch.from_numpy(np.array(picture.resize(size, Image.Resampling.BICUBIC)))
+def _resized(pixels: Tensor, size: Size) -> Tensor:
+    return resize(pixels.permute(2, 0, 1), [size[1], size[0]], InterpolationMode.BICUBIC).permute(1, 2, 0)
 
 
 def _laid_out(tower: int, pixels: Tensor) -> Tensor:
@@ -97,24 +90,22 @@ class Vision(ABC):
         labels = json.loads((common_folder / "config.json").read_bytes())["id2label"]
         self.classes: list[str] = [labels.get(str(index), "N/A") for index in range(max(map(int, labels)) + 1)]
 
-    def show(self, picture: Image.Image) -> Shown:
-        return Shown(picture, torch.from_numpy(np.array(picture)).to(self.place))
+    def show(self, picture: Image.Image) -> Tensor:
+        """Its pixels ``[height, width, 3]`` on the device."""
+        return torch.from_numpy(np.array(picture)).to(self.place)
 
-    def look(self, tower: int, pictures: Sequence[Shown]) -> list[Tensor]:
+    def look(self, tower: int, pictures: Sequence[Tensor]) -> list[Tensor]:
         """A tower's outputs, with a row for each picture: see ``towers``."""
         # Only pictures of one shape share a batch: padding would make a scene depend on its neighbours.
         by_size = defaultdict(list)
-        for index, shown in enumerate(pictures):
-            by_size[_sizes(shown.picture)[tower]].append(index)
+        for index, pixels in enumerate(pictures):
+            by_size[_sizes(pixels)[tower]].append(index)
         outputs = [
-            self._run(tower, _laid_out(tower, torch.stack([self._resize(pictures[index], size) for index in group])))
+            self._run(tower, _laid_out(tower, torch.stack([_resized(pictures[index], size) for index in group])))
             for size, group in by_size.items()
         ]
         order = torch.tensor([index for group in by_size.values() for index in group]).argsort().to(self.place)
         return [torch.cat(parts).to(self.place)[order] for parts in zip(*outputs, strict=True)]
-
-    @abstractmethod
-    def _resize(self, shown: Shown, size: Size) -> Tensor: ...
 
     @abstractmethod
     def _run(self, tower: int, inputs: Tensor) -> Sequence[Tensor]: ...
@@ -128,9 +119,6 @@ class OpenVinoVision(Vision):
         super().__init__("cpu", min(cores, MOST_LANES), 1, folders[COMMON])
         self._runners = [OpenVinoRunner(folder, self.lanes) for folder in folders]
 
-    def _resize(self, shown: Shown, size: Size) -> Tensor:
-        return _resized(shown.picture, size)
-
     def _run(self, tower: int, inputs: Tensor) -> Sequence[Tensor]:
         return [torch.from_numpy(part) for part in self._runners[tower](inputs.numpy())]
 
@@ -141,9 +129,6 @@ class TorchVision(Vision):
         lanes, batch_size = (1, APPLE_BATCH) if device == "mps" else (CUDA_LANES, CUDA_BATCH)
         self._runners = [TorchRunner(tower, device) for tower in towers]
         super().__init__(device, lanes, batch_size, Path(towers[COMMON].download()))
-
-    def _resize(self, shown: Shown, size: Size) -> Tensor:
-        return resize(shown.pixels.permute(2, 0, 1), [size[1], size[0]], InterpolationMode.BICUBIC).permute(1, 2, 0)
 
     def _run(self, tower: int, inputs: Tensor) -> Sequence[Tensor]:
         return self._runners[tower].on_device(inputs)

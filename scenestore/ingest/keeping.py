@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torchvision.ops import batched_nms
 
-from scenestore.encoders.vision import COMMON, OPEN, PHOTO, Shown, Vision
+from scenestore.encoders.vision import COMMON, OPEN, PHOTO, Vision
 from scenestore.features import Floats, region_logits
 from scenestore.ingest.colours import colour_shares
 from scenestore.ingest.views import ON_BOX, WHOLE, View
@@ -30,28 +30,28 @@ class Keeper:
             if wanting := [view for view in views if view.lacks(lacking)]:
                 keep(wanting, [shown[view] for view in wanting])
 
-    def _photos(self, views: list[View], shown: list[Shown]) -> None:
+    def _photos(self, views: list[View], shown: list[Tensor]) -> None:
         for view, vector in zip(views, self._vision.look(PHOTO, shown)[0].cpu().numpy(), strict=True):
             view.found["photo"] = vector
 
-    def _guesses(self, views: list[View], shown: list[Shown]) -> None:
+    def _guesses(self, views: list[View], shown: list[Tensor]) -> None:
         boxes, probabilities = self._vision.look(COMMON, shown)
         probabilities = probabilities[..., :-1] * _is_whole(boxes, views)[..., None]
         owners, slots, classes = (probabilities >= FAINTEST_GUESS).nonzero().T
         boxes, scores = boxes[owners, slots], probabilities[owners, slots, classes]
-        colours = colour_shares([one.pixels for one in shown], owners, boxes)
+        colours = colour_shares(shown, owners, boxes)
         for view, (kinds, *found) in zip(
             views, _split(len(views), owners, classes, boxes, scores, colours), strict=True
         ):
             view.guessed([self._vision.classes[kind] for kind in kinds.tolist()], *found)
 
-    def _regions(self, views: list[View], shown: list[Shown]) -> None:
+    def _regions(self, views: list[View], shown: list[Tensor]) -> None:
         boxes, regions = self._vision.look(OPEN, shown)
         likeness = region_logits(regions, self._words).amax(dim=2).masked_fill(~_is_whole(boxes, views), -math.inf)
         is_kept = _likeliest(boxes, likeness) | _opinions(boxes, likeness, [view.found["boxes"] for view in views])
         owners, places = (is_kept & likeness.isfinite()).nonzero().T
         boxes, regions = boxes[owners, places], regions[owners, places]
-        colours = colour_shares([one.pixels for one in shown], owners, boxes)
+        colours = colour_shares(shown, owners, boxes)
         for view, found in zip(views, _split(len(views), owners, regions, boxes, colours), strict=True):
             view.found.update(zip(("regions", "region_boxes", "region_colours"), found, strict=True))
 
