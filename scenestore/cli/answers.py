@@ -31,7 +31,7 @@ def ask(
     say(answer)
     say(answer.evidence)
     for match in answer.photos:
-        say(f"{match.score:.2f}", match.path)
+        say(f"{match.score:.2f}", match.name)
 
 
 @train.command("reader")

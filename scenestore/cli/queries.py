@@ -96,13 +96,14 @@ def list_results(results: "Results", min_score: float, as_json: bool, is_empty: 
         return
     complain(f"Read as: {results.reading}")
     for match in results:
-        say(f"{match.score:.2f}", match.path, match.evidence, *(f"near copy: {path}" for path in match.copies))
+        more = [match.moment] if match.moment else [f"near copy: {path}" for path in match.copies]
+        say(f"{match.score:.2f}", match.name, match.evidence, *more)
     if is_empty:
         complain("The store is empty. Run: scenestore ingest FOLDER")
     elif not results:
         complain(f"No photo scores {min_score} or more. --min-score 0 lists the nearest.")
     for match in results.cannot_tell:
-        complain(printable(f"Cannot tell: {match.path}"))
+        complain(printable(f"Cannot tell: {match.name}"))
 
 
 @app.command()
@@ -134,7 +135,8 @@ def _describe(scene: "Scene", inferred: list[dict[str, Any]], min_score: float) 
     def listed(labels: Any) -> str:
         return ", ".join(f"{label.name} {label.score:.2f}" for label in labels if label.score >= min_score)
 
-    say(scene.path, f"{scene.width} x {scene.height}", *filter(None, [scene.taken_at, listed(scene.depicts)]))
+    shown = f"{scene.path}@{scene.second:.10g}" if scene.clip else scene.path
+    say(shown, f"{scene.width} x {scene.height}", *filter(None, [scene.taken_at, listed(scene.depicts)]))
     if own := list(filter(None, [scene.caption, scene.place, ", ".join(scene.keywords)])):
         say(*own)
     names = [f"{thing.name} #{scene.object_id(index).partition(':')[2]}" for index, thing in enumerate(scene.objects)]

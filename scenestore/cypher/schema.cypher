@@ -73,9 +73,6 @@ CREATE CONSTRAINT contents_id IF NOT EXISTS FOR (n:Contents) REQUIRE n.id IS UNI
 // name: image_clip
 CREATE INDEX image_clip IF NOT EXISTS FOR (n:Image) ON (n.clip);
 
-// name: clip_id
-CREATE CONSTRAINT clip_id IF NOT EXISTS FOR (n:Clip) REQUIRE n.id IS UNIQUE;
-
 // name: alert_id
 CREATE CONSTRAINT alert_id IF NOT EXISTS FOR (n:Alert) REQUIRE n.id IS UNIQUE;
 

@@ -72,11 +72,13 @@ class Order(BaseModel):
     terms: Terms
     started_ns: int
     max_megapixels: float
+    thorough_video: bool = False
 
 
 class Outcome(BaseModel):
     added: int
     unchanged: int
+    skipped: dict[str, int]
     failed: list[Failure]
     seconds: float
 

@@ -158,7 +158,7 @@ def _decode_if_raw(file: BinaryIO, longest: int, max_megapixels: float, sidecars
 def _decode_plain(file: BinaryIO, longest: int, max_megapixels: float, sidecars: Sequence[bytes]) -> Photo:
     with _open(file) as image:
         size = image.size
-        _check_size(size, max_megapixels)
+        check_size(size, max_megapixels)
         pixels = _reduced(image, longest)
         tags = _tags(image)
         # Pillow turns a TIFF as it loads it.
@@ -197,7 +197,7 @@ def _decode_raw(
         file.seek(0)
         raw.open_buffer(file)
         size, orientation = (raw.sizes.width, raw.sizes.height), _FLIPS[raw.sizes.flip]
-        _check_size(size, max_megapixels)
+        check_size(size, max_megapixels)
         preview = _preview(raw, size, longest, max_megapixels)
         if preview:
             pixels, preview_tags = preview
@@ -220,13 +220,13 @@ def _preview(
         thumb = raw.extract_thumb()
         is_jpeg = thumb.format == rawpy.ThumbFormat.JPEG
         image = Image.open(io.BytesIO(thumb.data), formats=["JPEG"]) if is_jpeg else Image.fromarray(thumb.data)
-        _check_size(image.size, max_megapixels)
+        check_size(image.size, max_megapixels)
         if max(image.size) >= min(longest, max(size)) and (image.width > image.height) == (size[0] > size[1]):
             return _reduced(image, longest, nullcontext()), _tags(image)
     return None
 
 
-def _check_size(size: tuple[int, int], max_megapixels: float) -> None:
+def check_size(size: tuple[int, int], max_megapixels: float) -> None:
     if size[0] * size[1] > max_megapixels * 1e6:
         raise _too_large(f"{size[0]:,} x {size[1]:,} pixels", max_megapixels)
 

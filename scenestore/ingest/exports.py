@@ -53,16 +53,18 @@ class Exports:
 
     def csv(self, results: Sequence[Match]) -> str:
         own = ("taken_at", "latitude", "longitude", "place")
+        times = ("start", "end", "second") if any(match.moment for match in results) else ()
         rows = (
             [match.path, round(match.score, 4), match.evidence.text, *map(scene.properties().get, own), match.id]
+            + [getattr(match.moment, name, None) for name in times]
             for match, scene in self._with_scenes(results)
         )
-        return to_csv(["path", "score", "evidence", *own, "id"], rows)
+        return to_csv(["path", "score", "evidence", *own, "id", *times], rows)
 
     def lines(self, results: Sequence[Match]) -> str:
         """Scene lines, which ``import_scenes`` reads, each with the match's score and evidence."""
         return "".join(
-            json.dumps(scene.to_line() | match.model_dump(mode="json", include={"score", "evidence"})) + "\n"
+            json.dumps(scene.to_line() | match.model_dump(mode="json", include=_about(match))) + "\n"
             for match, scene in self._with_scenes(results)
         )
 
@@ -102,7 +104,8 @@ class Exports:
 
     def _packets(self, results: Sequence[Match]) -> dict[str, str]:
         stored, packets = files.stored_files(self._graph, [match.path for match in results]), {}
-        for match, scene in self._with_scenes(results):
+        # A file has one sidecar, so of a clip's runs only the best is written.
+        for match, scene in self._with_scenes(list({match.path: match for match in reversed(results)}.values())[::-1]):
             # An imported scene's path is whatever its file said, so only its last part is trusted.
             relative = stored[match.path]["relative"] if match.path in stored else safe_name(match.path)
             name = "/".join(part for part in PurePosixPath(relative).parts if part not in ("/", "..")) + ".xmp"
@@ -128,6 +131,10 @@ class Exports:
         except NotFoundError:
             return None
         return base64.b64encode(data.getvalue()).decode()
+
+
+def _about(match: Match) -> set[str]:
+    return {"score", "evidence", "moment"} if match.moment else {"score", "evidence"}
 
 
 def _create(path: Path, text: str) -> bool:

@@ -18,6 +18,16 @@ RAW_ENDINGS = frozenset(
     | {".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".raw", ".rw2", ".rwl", ".sr2", ".srf", ".srw"}
 )
 PHOTO_ENDINGS = _DEVELOPED | RAW_ENDINGS | {".jfif", ".mpo", ".png", ".avif", ".webp", ".tif", ".tiff", ".gif", ".bmp"}
+# TypeScript has these too.
+SHARED_ENDINGS = frozenset({".ts", ".mts"})
+CLIP_ENDINGS = SHARED_ENDINGS | frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".3g2", ".mkv", ".webm", ".avi", ".m2ts", ".mpg", ".mpeg", ".wmv", ".flv", ".ogv"}
+)
+PICTURE_ENDINGS = PHOTO_ENDINGS | CLIP_ENDINGS
+# Files that may be the lesser half of a pair.
+HALF_ENDINGS = RAW_ENDINGS | {".mov"}
+# Three seconds of a phone's video, with room to spare. A larger one beside a photo is a clip with its poster.
+LIVE_PHOTO_BYTES = 10_000_000
 ARCHIVE_ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tbz", ".tar.xz", ".txz")
 _OTHER_ARCHIVES = (".7z", ".rar", ".tar.zst", ".tzst")
 _SYSTEM_FOLDERS = frozenset(
@@ -43,12 +53,12 @@ JUNK_FOLDER = Refusal("a hidden, system or trash folder")
 IRREGULAR = Refusal("not a regular file")
 SIDECAR = Refusal("a sidecar")
 _HIDDEN = Refusal("a hidden file")
-_NO_PHOTO = Refusal("not a photo")
+NO_PHOTO = Refusal("not a photo")
 
 
 @dataclass(slots=True)
 class Folder:
-    """``path`` ends in a separator. Each file is in one of ``photos``, ``archives`` and ``refused``."""
+    """``path`` ends in a separator. Each file is in one of ``photos``, with the clips, ``archives`` and ``refused``."""
 
     path: str
     photos: dict[str, Entry] = field(default_factory=dict)
@@ -85,7 +95,7 @@ def check_not_original(output: Path) -> None:
                 if is_generated(file):
                     return
     name = os.path.realpath(output).lower()
-    if name.endswith((*PHOTO_ENDINGS, *ARCHIVE_ENDINGS, ".xmp")) and output.exists():
+    if name.endswith((*PICTURE_ENDINGS, *ARCHIVE_ENDINGS, ".xmp")) and output.exists():
         raise InputError(f"{to_text(output)} may be an original, and those are never overwritten. Name a new file.")
 
 
@@ -97,19 +107,19 @@ def sort_files(
     path: str, names: Iterable[str], examine: Callable[[str], Entry | Refusal], patterns: Patterns
 ) -> Folder:
     """Only photos, archives and the photos' sidecars are examined."""
-    folder, raws, sidecars, has_patterns = Folder(path), [], [], bool(patterns)
+    folder, halves, sidecars, has_patterns = Folder(path), [], [], bool(patterns)
     for name in names:
         kind = ending(name)
         if name.startswith("."):
             folder.refuse(name, _HIDDEN)
-        elif kind in PHOTO_ENDINGS:
+        elif kind in PICTURE_ENDINGS:
             entry = LEFT_OUT if has_patterns and not patterns.takes(path + name) else examine(name)
             if isinstance(entry, Refusal):
                 folder.refuse(name, entry)
                 continue
             folder.photos[name] = entry
-            if kind in RAW_ENDINGS:
-                raws.append(name)
+            if kind in HALF_ENDINGS:
+                halves.append(name)
         elif kind == ".xmp":
             sidecars.append(name)
             folder.refuse(name, SIDECAR)
@@ -122,19 +132,21 @@ def sort_files(
         elif name.lower().endswith(_OTHER_ARCHIVES):
             folder.refuse(name, Refusal("an archive that is neither zip nor tar with gzip, bzip2 or xz"))
         else:
-            folder.refuse(name, _NO_PHOTO)
-    if raws:
-        _pair(folder, raws)
+            folder.refuse(name, NO_PHOTO)
+    if halves:
+        _pair(folder, halves)
     if sidecars:
         _attach(folder, sidecars, examine)
     return folder
 
 
-def _pair(folder: Folder, raws: list[str]) -> None:
+def _pair(folder: Folder, halves: list[str]) -> None:
     developed = {_stem(name) for name, (size, _, _) in folder.photos.items() if size and ending(name) in _DEVELOPED}
-    for name in raws:
-        if _stem(name) in developed:
+    for name in (name for name in halves if _stem(name) in developed):
+        if ending(name) in RAW_ENDINGS:
             folder.refuse(name, Refusal("the RAW half of a pair"))
+        elif folder.photos[name][0] <= LIVE_PHOTO_BYTES:
+            folder.refuse(name, Refusal("the moving half of a Live Photo"))
 
 
 def _attach(folder: Folder, sidecars: list[str], examine: Callable[[str], Entry | Refusal]) -> None:
@@ -145,5 +157,5 @@ def _attach(folder: Folder, sidecars: list[str], examine: Callable[[str], Entry 
             described = _stem(name)
             about[_stem(described) if ending(described) in RAW_ENDINGS else described][name] = entry
     for name in folder.photos:
-        if own := about.get(name.lower(), {}) | about.get(_stem(name), {}):
+        if (own := about.get(name.lower(), {}) | about.get(_stem(name), {})) and ending(name) not in CLIP_ENDINGS:
             folder.sidecars[name] = own

@@ -4,17 +4,22 @@ import itertools
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from scenestore.ingest.models import Models
-from scenestore.ingest.opening import Job, Opener, Wanted
-from scenestore.ingest.report import Failure, IngestReport
+from scenestore.ingest.opening import Job, Opener, Reel, Wanted
+from scenestore.ingest.report import Failure, IngestReport, Skip
 from scenestore.ingest.streams import ahead, batches, thread_pool
 from scenestore.settings import Settings
 from scenestore.store.connection import Graph
 from scenestore.store.writing import Enrich, Sighting, write_batch
+
+if TYPE_CHECKING:
+    from scenestore.ingest.frames import Framer
 
 # Decoding releases the interpreter's lock, and a GPU takes what a dozen cores can decode.
 READERS = min(max(os.cpu_count() or 1, 4), 12)
@@ -26,7 +31,7 @@ MOST_PHOTOS = 128
 
 
 class Intake:
-    """Stores the files that it is given, and accounts for each in ``report``."""
+    """Stores the files that it is given, and accounts for each in ``report``. Once ``stopped``, a clip is left."""
 
     def __init__(
         self,
@@ -37,21 +42,41 @@ class Intake:
         enrich: Enrich,
         report: IngestReport,
         progress: Callable[[IngestReport], None],
+        stopped: Callable[[], bool] = lambda: False,
     ) -> None:
         self._open, self._graph, self._settings, self._models = opener, graph, settings, models
-        self._enrich, self._report, self._progress = enrich, report, progress
+        self._enrich, self._report, self._progress, self._stopped = enrich, report, progress, stopped
 
     def store(self, wanted: Iterable[Wanted]) -> None:
         with ExitStack() as stack:
-            jobs = self._readable(ahead(thread_pool(stack, READERS), self._open, wanted, 2 * READERS))
+            opened = ahead(thread_pool(stack, READERS), self._open, wanted, 2 * READERS)
+            # A clip in an archive holds a lock that the readers may be waiting for, so it is closed before they are.
+            jobs = self._readable(stack.enter_context(closing(self._with_frames(opened))))
             self._write(with_records(jobs, self._settings, self._models, stack), thread_pool(stack, 1))
 
-    def _readable(self, results: Iterable[Job | Failure]) -> Iterator[Job]:
+    @cached_property
+    def _framer(self) -> "Framer":
+        # Only an ingest that meets a clip pays for loading FFmpeg.
+        from scenestore.ingest.frames import Framer
+
+        return Framer(self._open, self._graph, self._settings, self._stopped)
+
+    def _with_frames(
+        self, opened: Iterable[Job | Reel | Failure | Skip]
+    ) -> Generator[Job | Failure | Skip, None, None]:
+        for one in opened:
+            yield from self._framer(one) if isinstance(one, Reel) else [one]
+
+    def _readable(self, results: Iterable[Job | Failure | Skip]) -> Iterator[Job]:
         # The store does not yet know of the photos that are still on their way to it.
         recent: deque[str] = deque(maxlen=32 * BATCH_PHOTOS)
         for result in results:
             if isinstance(result, Failure):
                 self._report.failed.append(result)
+            elif isinstance(result, Skip):
+                self._report.skip(result.reason)
+            elif result.file.is_clip:
+                yield result
             elif result.file.image in recent:
                 yield Job(result.file, unchanged=result.unchanged)
             else:
@@ -82,13 +107,16 @@ class Intake:
 
     def _commit(self, batch: list[Job]) -> list[Job]:
         records = [job.record for job in batch if job.record]
-        write_batch(self._graph, records, [job.file for job in batch], self._enrich)
+        readings = [job.reading for job in batch if job.reading]
+        write_batch(self._graph, records, [job.file for job in batch], self._enrich, readings)
         return batch
 
     def _count(self, batch: list[Job]) -> None:
-        unchanged = sum(job.unchanged for job in batch)
+        whole = [job for job in batch if not job.is_frame and not job.fault]
+        unchanged = sum(job.unchanged for job in whole)
         self._report.unchanged += unchanged
-        self._report.added += len(batch) - unchanged
+        self._report.added += len(whole) - unchanged
+        self._report.failed += [Failure(job.file.path, job.fault) for job in batch if job.fault]
         self._progress(self._report)
 
 
@@ -116,4 +144,8 @@ def with_records(jobs: Iterator[Job], settings: Settings, models: Models, stack:
         threads = vision.lanes * (1 if vision.device == "cpu" else 2)
         groups = batches(itertools.chain([first], jobs), vision.batch_size)
         for batch in ahead(thread_pool(stack, threads), finish, groups, threads + vision.lanes):
-            yield from batch
+            for job in batch:
+                # Only now is the earlier frame sure to be done.
+                if job.scene and job.like and job.like.sighting:
+                    (job.record,) = models.compose([(job.scene, job.like.sighting)])
+                yield job

@@ -11,10 +11,11 @@ from pathlib import Path, PurePosixPath
 from scenestore.errors import PhotoError
 from scenestore.ingest.archives import Member, is_compressed_tar, list_members
 from scenestore.ingest.folders import (
+    CLIP_ENDINGS,
+    HALF_ENDINGS,
     JUNK_FOLDER,
     LEFT_OUT,
-    PHOTO_ENDINGS,
-    RAW_ENDINGS,
+    PICTURE_ENDINGS,
     Entry,
     Folder,
     Refusal,
@@ -95,7 +96,7 @@ class Sorter:
         path = relative_path(member)
         is_first = path not in self._passed
         self._passed.add(path)
-        if is_first and ending(member.name) not in RAW_ENDINGS:
+        if is_first and ending(member.name) not in HALF_ENDINGS:
             for folder in self._sort([member]):
                 if folder.photos:
                     self.taken.add(member.offset)
@@ -121,7 +122,7 @@ class Sorter:
                 if places[place + separator].setdefault(name, member) is member:
                     continue
                 reason = "an earlier member of the archive has the same name"
-            refusal = Refusal(reason, fails=ending(member.name) in PHOTO_ENDINGS)
+            refusal = Refusal(reason, fails=ending(member.name) in PICTURE_ENDINGS)
             odd.refuse(member.name[:MOST_NAME_BYTES], refusal)
         return [self._folder(place, named) for place, named in places.items()] + [odd] * bool(odd)
 
@@ -137,9 +138,11 @@ class Sorter:
         return folder
 
     def _examine(self, member: Member) -> Entry | Refusal:
-        if ending(member.name) not in PHOTO_ENDINGS and ending(member.name) != ".xmp":
+        if ending(member.name) not in PICTURE_ENDINGS and ending(member.name) != ".xmp":
             return Refusal("an archive inside an archive")
         if member.size > self._most_megabytes * 10**6:
+            if ending(member.name) in CLIP_ENDINGS:
+                return Refusal(f"a video of over {self._most_megabytes:,} MB inside an archive; unpack it")
             reason = f"{member.size:,} bytes is over the limit of {self._most_megabytes:,} MB for a member"
             return Refusal(f"{reason}; raise SCENESTORE_MAX_MEMBER_MEGABYTES to read it", fails=True)
         return member.refusal or (member.size, member.modified_ns, member.offset)

@@ -13,17 +13,21 @@ from scenestore.errors import PhotoError
 from scenestore.ingest import pictures, xmp
 from scenestore.ingest.archives import Reader
 from scenestore.ingest.decode import decode, describe
-from scenestore.ingest.folders import Entry, Folder
+from scenestore.ingest.folders import CLIP_ENDINGS, NO_PHOTO, SHARED_ENDINGS, Entry, Folder, ending
+from scenestore.ingest.generated import is_generated
 from scenestore.ingest.perceive import DECODED_SIDE, TILED_SIDE
-from scenestore.ingest.report import Failure
+from scenestore.ingest.report import Failure, Skip
 from scenestore.ingest.tapes import Archive
 from scenestore.paths import from_text, to_text
 from scenestore.scene import Scene
 from scenestore.settings import Settings
-from scenestore.store import files, reading
+from scenestore.store import clips, files, reading
 from scenestore.store.connection import Graph
 from scenestore.store.rows import Row
 from scenestore.store.writing import Record, Sighting
+
+# Any video has a zero among this many first bytes, and no text has.
+_SNIFFED_BYTES = 1024
 
 
 class Inside(NamedTuple):
@@ -94,6 +98,24 @@ class Job:
     record: Record | None = None
     # The file is as it was stored, and was opened only for its description, or because its archive has changed.
     unchanged: bool = False
+    # A frame does not count in the report: its clip's last job does, which has the reading if that is new.
+    is_frame: bool = False
+    reading: clips.Reading | None = None
+    fault: str = ""
+    # An earlier frame that shows the same, whose features this one shares.
+    like: "Job | None" = None
+
+
+class Reel(NamedTuple):
+    """A clip that was hashed. Its frames are decoded only as fast as the models take them."""
+
+    found: Found
+    file: files.File
+    unchanged: bool
+
+
+def failure(found: Found, error: PhotoError | OSError) -> Failure:
+    return Failure(to_text(found.path), (isinstance(error, OSError) and error.strerror) or str(error))
 
 
 def serves(settings: Settings, models: str | None, tiled: bool) -> bool:
@@ -112,19 +134,30 @@ class Opener:
     ) -> None:
         self._root, self._mount, self._graph, self._settings, self._started = root, mount, graph, settings, started
         self._reader = reader or Reader()
+        self.longest = TILED_SIDE if settings.tiles else DECODED_SIDE
 
-    def __call__(self, wanted: Wanted) -> Job | Failure:
+    def __call__(self, wanted: Wanted) -> Job | Reel | Failure | Skip:
         try:
-            return self._job(*wanted)
-        except PhotoError as error:
-            return Failure(to_text(wanted.found.path), str(error))
-        except OSError as error:
-            return Failure(to_text(wanted.found.path), error.strerror or str(error))
+            return self._reel(wanted.found) if ending(wanted.found.path.name) in CLIP_ENDINGS else self._job(*wanted)
+        except (PhotoError, OSError) as error:
+            return failure(wanted.found, error)
 
-    def _job(self, found: Found, row: Row | None) -> Job:
+    def _reel(self, found: Found) -> Reel | Skip:
+        with self.open(found) as opened:
+            if ending(found.path.name) in SHARED_ENDINGS and b"\0" not in opened.read(_SNIFFED_BYTES):
+                return Skip(NO_PHOTO.reason)
+            opened.seek(0)
+            file = self._hash(found, opened)
+        file = replace(file, image=clips.frame_id(file.image), sidecars="", is_clip=True)
+        row = self._from_an_earlier_run(file.path) if found.inside else None
+        return Reel(found, file, unchanged=bool(row and row["image"] == file.image))
+
+    def _job(self, found: Found, row: Row | None) -> Job | Skip:
         sidecars = self._sidecars(found)
         said, packets, limit = stamp(sidecars), list(sidecars.values()), self._settings.max_megapixels
-        with self._open(found) as opened:
+        with self.open(found) as opened:
+            if is_generated(opened):
+                return Skip("a picture that scenestore drew")
             file = files.from_row(row) if row else self._hash(found, opened)
             seen = [] if row else files.seen_by(self._graph, file.image)
             if row or self._serving(seen):
@@ -136,23 +169,26 @@ class Opener:
                 row = row or (self._from_an_earlier_run(file.path) if found.inside else None)
                 is_same = row and row["image"] == file.image and (not description or row["sidecars"] in (None, said))
                 return Job(file, unchanged=bool(is_same))
-            longest = TILED_SIDE if self._settings.tiles else DECODED_SIDE
-            photo = decode(opened, longest=longest, max_megapixels=limit, sidecars=packets)
+            photo = decode(opened, longest=self.longest, max_megapixels=limit, sidecars=packets)
         job = Job(replace(file, sidecars=said, description=photo.description))
         if seen:
-            job.earlier = self._sighting(file.image)
+            job.earlier = self.sighting(file.image)
             # A photo that is looked at again keeps what the sidecar of another copy said.
             job.scene = reading.read_scenes(self._graph, [file.image]).get(file.image)
         job.scene = job.scene or Scene(id=file.image, width=photo.width, height=photo.height, **dict(photo.description))
-        job.pixels = hashlib.sha256(repr(photo.pixels.size).encode() + photo.pixels.tobytes()).hexdigest()[:32]
-        twin = self._serving(files.seen_with_pixels(self._graph, job.pixels))
-        job.sighting = self._sighting(twin) if twin else None
-        job.picture = None if job.sighting else photo.pixels
+        self.give_picture(job, photo.pixels)
         if found.inside and self._reader.is_on_tape(self._archive(found.inside)):
             # To come back for it would take unpacking all that lies before it.
             with suppress(OSError):
                 pictures.keep_thumbnail(self._settings, file.image, photo.pixels.copy())
         return job
+
+    def give_picture(self, job: Job, picture: Image.Image) -> None:
+        """Or, if the store has a photo that looks exactly so, its features."""
+        job.pixels = hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).hexdigest()[:32]
+        twin = self._serving(files.seen_with_pixels(self._graph, job.pixels))
+        job.sighting = self.sighting(twin) if twin else None
+        job.picture = None if job.sighting else picture
 
     def _from_an_earlier_run(self, path: str) -> Row | None:
         # A worker that died may have stored it in this one.
@@ -162,7 +198,7 @@ class Opener:
     def _serving(self, seen: list[Row]) -> str | None:
         return next((row["id"] for row in seen if serves(self._settings, row["models"], row["tiled"])), None)
 
-    def _sighting(self, id: str) -> Sighting | None:
+    def sighting(self, id: str) -> Sighting | None:
         return reading.read_sightings(self._graph, [id]).get(id)
 
     def _hash(self, found: Found, opened: BinaryIO) -> files.File:
@@ -175,7 +211,7 @@ class Opener:
     def _archive(self, inside: Inside) -> Archive:
         return inside.archive._replace(path=self._here(inside.archive.path))
 
-    def _open(self, found: Found) -> AbstractContextManager[BinaryIO]:
+    def open(self, found: Found) -> AbstractContextManager[BinaryIO]:
         if not found.inside:
             # The sidecar of a photo that is itself the root lies beside it.
             is_beside = not found.path.is_relative_to(self._root)
@@ -187,7 +223,7 @@ class Opener:
         """One that cannot be read is left out, and so is tried again by the next run."""
         packets = {}
         for sidecar in photo.sidecars:
-            with suppress(OSError, PhotoError), self._open(sidecar) as opened:
+            with suppress(OSError, PhotoError), self.open(sidecar) as opened:
                 packets[sidecar] = opened.read(xmp.MOST_BYTES)
         return packets
 

@@ -3,7 +3,8 @@
 import colorsys
 import tempfile
 import zlib
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,8 +18,9 @@ from scenestore.ingest.tapes import Archive, Tapes
 from scenestore.paths import from_text
 from scenestore.scene import Scene
 from scenestore.settings import Settings
-from scenestore.store import files
+from scenestore.store import clips, files
 from scenestore.store.connection import Graph
+from scenestore.store.rows import Row
 
 THUMBNAIL_SIDE = 800
 DRAWING_SIDE = 1000
@@ -38,12 +40,49 @@ def original(graph: Graph, settings: Settings, id: str, longest: int) -> Image.I
         try:
             path = from_text(copy["path"])
             with _open(graph, settings, path) as opened:
-                if files.content_id(opened) != id:
-                    continue
-                return decode(opened, longest=longest, max_megapixels=settings.max_megapixels).pixels
+                if copy["clip"]:
+                    from scenestore.ingest.clips import frame_at
+
+                    if _holds_clip(path, copy) if path.is_file() else _clip_id(opened) == copy["clip"]:
+                        return frame_at(opened, copy["second"], longest, settings.max_megapixels)
+                elif files.content_id(opened) == id:
+                    return decode(opened, longest=longest, max_megapixels=settings.max_megapixels).pixels
         except (OSError, PhotoError):
             continue
     raise NotFoundError(f"No file of the photo {id} can be read. If its drive is not mounted, mount it.")
+
+
+def clip_file(graph: Graph, id: str) -> Path:
+    """A file that holds the clip of this frame, and is still as it was stored."""
+    copies = [copy for copy in files.copies(graph, [id]).get(id, []) if copy["clip"]]
+    if not copies:
+        raise NotFoundError(f"The store has no frame of a video with the id {id}.")
+    paths = {from_text(copy["path"]): copy for copy in copies if copy["path"]}
+    for path, copy in paths.items():
+        with suppress(OSError):
+            if _holds_clip(path, copy):
+                return path
+    if any(map(archive_of, paths)):
+        raise NotFoundError("This video lies inside an archive. To play it, unpack that and ingest the folder.")
+    raise NotFoundError("This video's file is missing or has changed. Mount its drive, or ingest its folder again.")
+
+
+def _holds_clip(path: Path, copy: Row) -> bool:
+    """A clip may have gigabytes, so its size and time vouch for it, as they do in a rescan."""
+    status = path.stat()
+    return status.st_size == copy["size"] and (
+        status.st_mtime_ns == copy["modified_ns"] or _clip_id_at(path, status.st_mtime_ns) == copy["clip"]
+    )
+
+
+@lru_cache(maxsize=256)
+def _clip_id_at(path: Path, modified_ns: int) -> str:
+    with path.open("rb") as opened:
+        return _clip_id(opened)
+
+
+def _clip_id(opened: BinaryIO) -> str:
+    return clips.frame_id(files.content_id(opened))
 
 
 def thumbnail_path(settings: Settings, id: str) -> Path:

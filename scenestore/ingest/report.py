@@ -9,6 +9,10 @@ class Failure(NamedTuple):
     reason: str
 
 
+class Skip(NamedTuple):
+    reason: str
+
+
 @dataclass
 class IngestReport:
     """Each of the ``found`` files is ``added``, ``unchanged``, ``skipped`` or ``failed``."""
@@ -29,9 +33,9 @@ class IngestReport:
     def done(self) -> int:
         return self.added + self.unchanged + self.skipped + len(self.failed)
 
-    def skip(self, reason: str) -> None:
-        self.skipped += 1
-        self.skipped_reasons[reason] = self.skipped_reasons.get(reason, 0) + 1
+    def skip(self, reason: str, count: int = 1) -> None:
+        self.skipped += count
+        self.skipped_reasons[reason] = self.skipped_reasons.get(reason, 0) + count
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"failed": [failure._asdict() for failure in self.failed]}

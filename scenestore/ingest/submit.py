@@ -143,6 +143,8 @@ class Submitter:
         self._report.added += outcome.added
         self._report.unchanged += outcome.unchanged
         self._report.failed += outcome.failed
+        for reason, count in outcome.skipped.items():
+            self._report.skip(reason, count)
         if not batch.careful:
             growth = min(BATCH_SECONDS / max(outcome.seconds, 1e-3), 2)
             self._size = min(round(len(batch.files) * growth), MOST_FILES)
@@ -182,6 +184,7 @@ class Submitter:
                     terms=self._terms()[1],
                     started_ns=self._journal.started_ns,
                     max_megapixels=self._settings.max_megapixels,
+                    thorough_video=self._settings.thorough_video,
                 )
                 self._broker.send(STORE_BATCH, self._broker.queue, order.model_dump())
                 batch.sent = time.monotonic()

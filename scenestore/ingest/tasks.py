@@ -98,9 +98,11 @@ class Tasks:
         self._models.use(language.vocabulary, language.ontology)
         root, files = from_text(order.root), list(map(Wanted.from_json, order.files))
         mount = mounted(root, self._mounts)
-        settings = self._settings.model_copy(update={"max_megapixels": order.max_megapixels})
+        settings = self._settings.model_copy(update=order.model_dump(include={"max_megapixels", "thorough_video"}))
         opener = Opener(root, mount, self._graph, settings, order.started_ns, self._reader)
-        intake = Intake(opener, self._graph, settings, self._models, language.enricher, report, lambda _: None)
+        intake = Intake(
+            opener, self._graph, settings, self._models, language.enricher, report, lambda _: None, self.stopping.is_set
+        )
         if order.careful:
             for place, wanted in enumerate(self._until_stopped(files)):
                 claim.reach(place)
@@ -117,7 +119,13 @@ class Tasks:
             claim.release(unseen=False)
             return
         seconds = time.monotonic() - began
-        outcome = Outcome(added=report.added, unchanged=report.unchanged, failed=report.failed, seconds=seconds)
+        outcome = Outcome(
+            added=report.added,
+            unchanged=report.unchanged,
+            skipped=report.skipped_reasons,
+            failed=report.failed,
+            seconds=seconds,
+        )
         claim.finish(outcome.model_dump_json(), report.added)
         self._refused = self._refused[0], -math.inf
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import IO
 
 from scenestore.errors import InputError, StoreError
+from scenestore.ingest.folders import PICTURE_ENDINGS
 from scenestore.ingest.report import IngestReport
-from scenestore.ingest.walk import PHOTO_ENDINGS
 from scenestore.paths import to_text
 from scenestore.settings import Settings
 
@@ -44,8 +44,10 @@ class Uploads:
     def add(self, name: str, content: IO[bytes]) -> Path:
         """Keep a photo. No upload replaces another."""
         name = safe_name(name)
-        if Path(name).suffix.lower() not in PHOTO_ENDINGS:
-            raise InputError(f"{name} is not a photo, by its ending. Upload JPEG, PNG, HEIC, TIFF or RAW files.")
+        if Path(name).suffix.lower() not in PICTURE_ENDINGS:
+            raise InputError(
+                f"{name} is not a photo or video, by its ending. Upload JPEG, PNG, HEIC, RAW or MP4 files."
+            )
         try:
             self._marks.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(prefix=".upload", dir=self._settings.home) as scratch:

@@ -105,6 +105,11 @@ class Match(BaseModel, frozen=True):
     # Where in its clip a frame's run lies. None for a photo.
     moment: Moment | None = None
 
+    @property
+    def name(self) -> str:
+        """What commands take for this photo: its path, and for a frame its time too."""
+        return f"{self.path}@{self.moment.second:.10g}" if self.moment else self.path
+
 
 class Chip(NamedTuple):
     """A part of a search's reading, and the search without it."""

@@ -3,6 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from scenestore.features import Floats
 from scenestore.reasoning.chances import Places
 from scenestore.reasoning.evidence import Moment
 from scenestore.store.columns import Columns
@@ -52,3 +56,17 @@ def frames_at(columns: Columns, places: Places, scores: Iterable[float]) -> Iter
     clips, spans = columns["photos"]["clip"][places].astype(str).tolist(), columns["photos"]["span"][places].tolist()
     for place, clip, (second, until), score in zip(places.tolist(), clips, spans, scores, strict=True):
         yield Frame(columns.ids[place], clip, second, until, float(score))
+
+
+def runs_by_best(columns: Columns, scores: Floats, least: float) -> dict[int, Run]:
+    """The runs of the frames that score enough, each by the place of its best frame."""
+    places = np.flatnonzero(columns.is_frame & (scores >= least))
+    place_of = {columns.ids[place]: place for place in places.tolist()}
+    return {place_of[run.best.id]: run for run in runs(frames_at(columns, places, scores[places].tolist()))}
+
+
+def stand_ins(columns: Columns, best: Iterable[int]) -> NDArray[np.bool_]:
+    """For each place of the index, whether it is a photo or among the ``best`` frames."""
+    stands = ~columns.is_frame
+    stands[list(best)] = True
+    return stands

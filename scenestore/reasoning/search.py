@@ -23,7 +23,7 @@ from scenestore.reasoning.matching import Matcher, Traits
 from scenestore.reasoning.parser import Parser
 from scenestore.reasoning.query import Query
 from scenestore.reasoning.ranking import Ranking, all_of, by_graph, by_parts, graph_leads, is_strict
-from scenestore.reasoning.results import matches
+from scenestore.reasoning.results import listed
 from scenestore.reasoning.situations import Situation
 from scenestore.reasoning.things import Finder, Kinds
 from scenestore.reasoning.to_cypher import to_cypher, with_values
@@ -151,7 +151,7 @@ class Searcher:
         matcher.all_in_view = True
         supposed = by_parts(query, archive, matcher, tools.looks).scores
         scores = np.where((supposed >= LIKELY) & (ranking.scores < LIKELY), ranking.scores, UNLISTED)
-        return matches(self._graph, archive.photos, ranking._replace(scores=scores), page.limit, 0, page.fold)
+        return list(listed(self._graph, archive, ranking._replace(scores=scores), page.limit, 0, page.fold))
 
     def _with_own_words(self, ranking: Ranking, text: str, archive: Archive) -> Ranking:
         ids = archive.photos.ids
@@ -214,8 +214,8 @@ class Searcher:
         return _Tools(Matcher(archive, language, finder, memory.traits), finder, looks)
 
     def _results(self, archive: Archive, ranking: Ranking, page: Page, reading: str, cypher: str = "") -> Results:
-        results = Results(matches(self._graph, archive.photos, ranking, *page))
-        results.reading, results.cypher, results.total = reading, cypher, int((ranking.scores >= page.min_score).sum())
+        results = listed(self._graph, archive, ranking, *page)
+        results.reading, results.cypher = reading, cypher
         return results
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from scenestore.errors import StoreError
+from scenestore.store import clips
 from scenestore.store.connection import Graph, Run
 from scenestore.store.correcting import Desk
 from scenestore.store.facts import Batch, Edge, FactWriter, write_and_make_way
@@ -57,6 +58,9 @@ class Loader:
         else:
             links = _missing(run, part.links, [handles.get(end) for end in ends])
         _create_edges(run, links, [handles.get(end) for end in ends])
+        frames = [end.key for end, node in new.items() if end.label == "Image" and "clip" in node.fields]
+        newly_held = stored.intersection(node.photo for end, node in new.items() if end.label == "File")
+        clips.link_frames(run, frames + [frame["id"] for frame in clips.frames(run, newly_held)], change)
         if touched := sorted(stored.intersection(node.photo for node in new.values())):
             run(BACKUP["touch"], ids=touched, change=change)
         if any(end.label == "File" and end not in new and node.photo not in stored for end, node in nodes.items()):

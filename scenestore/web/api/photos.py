@@ -6,6 +6,7 @@ from flask import Response, send_file
 from flask_openapi3 import OpenAPI  # type: ignore[attr-defined]
 from pydantic import BaseModel, Field
 
+from scenestore.ingest.folders import ending
 from scenestore.library import SceneStore
 from scenestore.reasoning.captions.captioner import Caption
 from scenestore.store.premises import Step
@@ -14,6 +15,8 @@ from scenestore.web.lanes import Lane
 
 THUMBNAIL_SECONDS = 86_400
 MOST_CAPTIONS = 100
+# Browsers tell a video's format by its content. The type must only never be one that they would run.
+VIDEO_TYPES = {".webm": "video/webm", ".mkv": "video/x-matroska", ".ogv": "video/ogg", ".mp4": "video/mp4"}
 
 
 class Listed(BaseModel):
@@ -83,6 +86,16 @@ def add_routes(app: OpenAPI, store: SceneStore) -> None:
         """The photo as a small upright JPEG."""
         response = send_file(store.thumbnail(path.id), "image/jpeg")
         response.headers["Cache-Control"] = f"private, max-age={THUMBNAIL_SECONDS}"
+        return response
+
+    @app.get("/api/images/<id>/video", responses=dict.fromkeys((200, 206), file_of(*VIDEO_TYPES.values())))
+    def video(path: Photo) -> Response:
+        """The file of a frame's video, as it is. It takes the header Range."""
+        file = store.clip_file(path.id)
+        # The defaults would put the file's name, which may not be text, into headers.
+        kind = VIDEO_TYPES.get(ending(file.name), "video/mp4")
+        response = send_file(file, kind, download_name=path.id + ending(file.name), etag=path.id)
+        response.headers["Cache-Control"] = "private, no-cache"
         return response
 
     @app.get("/api/images/<id>/whereabouts", responses={200: Whereabouts})

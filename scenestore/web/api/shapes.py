@@ -37,7 +37,7 @@ class Matches(BaseModel):
     reading: str
     chips: list[Chip]
     cypher: str
-    total: int = Field(description="The photos that score enough, near copies included.")
+    total: int = Field(description="The photos that score enough, near copies included, and the runs of frames.")
     results: list[Match]
     cannot_tell: list[Match]
 

@@ -8,6 +8,7 @@ import { $, $$, address, fill, h, show } from "../parts/dom.js";
 import { fail, toast } from "../parts/frame.js";
 import { drawGraph, keepDrawn } from "../parts/graph.js";
 import { inspector } from "../parts/inspector.js";
+import { showPlayer } from "../parts/player.js";
 import { drawable, readScene } from "../parts/scene.js";
 import { showDetails, showNeighbours, showSimilar } from "../parts/surroundings.js";
 import { count, fileName, percent } from "../parts/words.js";
@@ -178,6 +179,7 @@ async function start() {
   page.least = Number($("#least").value);
   choose(location.hash ? id + decodeURIComponent(location.hash.slice(1)) : null);
   keepDrawn($("#graph"), draw);
+  if (line.clip) showPlayer(line);
   showNeighbours();
   showDetails(line);
   showSimilar(id);

@@ -40,8 +40,8 @@ function chip({ text, without }) {
   return h("span", { class: "chip part" }, text, remove);
 }
 
-function showReading({ reading, chips, cypher, total, cannot_tell }) {
-  $("#summary").textContent = total ? count(total, "photo") : "No photos";
+function showReading({ reading, chips, cypher, total, results, cannot_tell }) {
+  $("#summary").textContent = total ? count(total, results.some((one) => one.moment) ? "result" : "photo") : "No photos";
   fill($("#reading"), chips.length ? chips.map(chip) : h("span", { class: "faint" }, reading)).title = `Read as: ${reading}`;
   Object.assign($("#cypher"), { hidden: !cypher, href: link("/console", { query: cypher }) });
   Object.assign($("#export"), { hidden: !total, onclick: () => openExport(chosen, total) });

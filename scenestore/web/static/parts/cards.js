@@ -2,7 +2,7 @@
 
 import { get, thumbnail } from "./api.js";
 import { $, $$, arrows, h, link } from "./dom.js";
-import { count, fileName, percent } from "./words.js";
+import { clock, count, fileName, percent } from "./words.js";
 
 const FRAME_SHAPE = 4 / 3;
 const CAPTIONS_A_CALL = 48;
@@ -41,7 +41,7 @@ function crop(picture, shape, boxes) {
 }
 
 /** `search` is the text that found it, which the photo's page then explains. */
-export function card({ id, path, score, evidence, objects = [], copies = [] }, search) {
+export function card({ id, path, score, evidence, objects = [], copies = [], moment }, search) {
   const boxed = objects.filter((thing) => thing.box);
   const names = boxed.map((thing) => thing.name);
   const isNamed = (place) => names.indexOf(names[place]) === place && new Set(names.slice(0, place)).size < MOST_NAMES;
@@ -62,8 +62,9 @@ export function card({ id, path, score, evidence, objects = [], copies = [] }, s
     evidence && h("span", { class: "score" }, percent(score)),
   );
   const reason = evidence && h("p", { class: "reason", title: evidence.text }, evidence.text);
-  const href = link(`/photos/${id}`, { q: search });
-  return h("li", { class: "card", "data-id": id }, h("a", { href }, h("div", { class: "frame" }, picture), reason, name));
+  const href = link(`/photos/${id}`, { q: search, from: moment?.start });
+  const when = moment && h("span", { class: "moment" }, [...new Set([moment.start, moment.end].map(clock))].join("–"));
+  return h("li", { class: "card", "data-id": id }, h("a", { href }, h("div", { class: "frame" }, picture, when), reason, name));
 }
 
 /** Captions come after the photos, so that they never slow a search. Until then, the file's name stands in. */

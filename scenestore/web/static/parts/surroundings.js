@@ -34,7 +34,7 @@ export function showSimilar(id) {
     const { results, error } = await read(by).catch((error) => ({ results: [], error }));
     $("#similar a.button").href = link("/", { like: id, by });
     show($("#similar > p"), error?.message ?? (!results.length && "No other photo is like it."));
-    addCards(fill($("#similar ul")), results.map((photo) => card({ id: photo.id, path: photo.path })));
+    addCards(fill($("#similar ul")), results.map((photo) => card({ id: photo.id, path: photo.path, moment: photo.moment })));
   });
   choose("look");
 }

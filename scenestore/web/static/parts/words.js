@@ -12,6 +12,12 @@ export function duration(seconds) {
   return count(Math.round(seconds / size), unit);
 }
 
+/** As a player shows it: 1:07. */
+export function clock(seconds) {
+  const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  return [...(hours ? [hours] : []), minutes, rest].map((part, place) => String(part).padStart(place ? 2 : 1, "0")).join(":");
+}
+
 export function ago(time) {
   const seconds = (Date.now() - new Date(time)) / 1000;
   return seconds < 90 ? "just now" : `${duration(seconds)} ago`;
