@@ -1,6 +1,6 @@
 """Puts a photo into words, from its enriched graph."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -22,6 +22,8 @@ from scenestore.store.connection import Graph
 
 STYLES = ("short", "full", "commonsense")
 CACHED_TEXTS = 2000
+# Past this many, the decoder's sums over graphs cost more than its steps save.
+SCENES_AT_ONCE = 24
 
 
 class Caption(BaseModel, frozen=True):
@@ -46,7 +48,7 @@ class Captioner:
         self._photo_text = photo_text or PhotoTextEncoder(settings)
         self._encode = lru_cache(maxsize=CACHED_TEXTS)(lambda text: self._photo_text.encode([text])[0])
         self._mentions = lru_cache(maxsize=1)(Mentions)
-        self._quick = lru_cache(maxsize=CACHED_TEXTS)(self._word_quickly)
+        self._said: dict[tuple[tuple[Node, ...], tuple[Link, ...], Mentions], str] = {}
 
     def __call__(self, photo: Photo, style: str = "short") -> Caption:
         if style not in STYLES:
@@ -64,7 +66,7 @@ class Captioner:
         ranking, vector = self._network.rank(outline), photo.features.photo if photo.features else None
         glance = None if vector is None else choice.Glance.at(vector, outline, mentions, self._photo_text)
         best = choice.weighted_topics(outline, ranking, glance, mentions, choice.THOROUGH.subgraphs)
-        ranked = choice.by_consensus(best, outline, self._network, mentions, choice.THOROUGH.beams)
+        (ranked,) = choice.by_consensus([(outline, best)], self._network, mentions, choice.THOROUGH.beams)
         first = ranked[0][1] if vector is None else choice.by_look(ranked, vector, self._encode)
 
         more: list[Topic] = []
@@ -79,14 +81,24 @@ class Captioner:
 
     def quick(self, scene: Scene) -> str:
         """A short caption from the scene alone, with no image-text model and no read of the store."""
-        mentions = self._mentions(self._language().vocabulary)
-        nodes, links = Outline.of(scene, mentions)
-        return self._quick(tuple(nodes), tuple(links), mentions) if nodes else caption_words()["nothing"]
+        return self.quick_for_all([scene])[0]
 
-    def _word_quickly(self, nodes: Sequence[Node], links: Sequence[Link], mentions: Mentions) -> str:
-        outline = Outline(list(nodes), list(links))
-        best = choice.weighted_topics(outline, self._network.rank(outline), None, mentions, choice.QUICK.subgraphs)
-        return choice.by_consensus(best, outline, self._network, mentions, choice.QUICK.beams)[0][1].text
+    def quick_for_all(self, scenes: Iterable[Scene]) -> list[str]:
+        mentions = self._mentions(self._language().vocabulary)
+        if len(self._said) > CACHED_TEXTS:
+            self._said = {}
+        outlines = [Outline.of(scene, mentions) for scene in scenes]
+        said, keys = self._said, [(tuple(nodes), tuple(links), mentions) for nodes, links in outlines]
+        new = [(key, one) for key, one in zip(keys, outlines, strict=True) if one.nodes and key not in said]
+        for start in range(0, len(new), SCENES_AT_ONCE):
+            some = dict(new[start : start + SCENES_AT_ONCE])
+            best = [
+                (one, choice.weighted_topics(one, self._network.rank(one), None, mentions, choice.QUICK.subgraphs))
+                for one in some.values()
+            ]
+            ranked = choice.by_consensus(best, self._network, mentions, choice.QUICK.beams)
+            said |= {key: wordings[0][1].text for key, wordings in zip(some, ranked, strict=True)}
+        return [said.get(key, caption_words()["nothing"]) for key in keys]
 
     def _word(self, more: Sequence[Topic], outline: Outline, mentions: Mentions) -> list[Draft]:
         """The best wording of each topic."""

@@ -1,6 +1,6 @@
 """Chooses a short caption: the ranker's best subgraphs are worded, the wordings vote, and the photo decides."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from scenestore.features import Floats
 from scenestore.reasoning.captions.consensus import agreement
 from scenestore.reasoning.captions.drafts import Draft, Topic
 from scenestore.reasoning.captions.mentions import PERSON, Mentions, caption_words
-from scenestore.reasoning.captions.network import Network, Ranking
+from scenestore.reasoning.captions.network import Network, Ranking, Sentence
 from scenestore.reasoning.captions.outline import Outline, Voice
 from scenestore.reasoning.captions.topics import repeats, topic
 from scenestore.reasoning.chances import softmax
@@ -37,6 +37,9 @@ RARE = 0.001
 SEEN_WORDINGS, LOOK = 3, 10.0
 # Logits for a later sentence that is whole, and against each of its faults.
 WHOLE, LATER_FAULT = 1.5, 10
+
+# Subgraphs with their odds.
+Topics = Sequence[tuple[float, Topic]]
 
 
 class Effort(NamedTuple):
@@ -93,11 +96,19 @@ def weighted_topics(
 
 
 def by_consensus(
-    topics: Sequence[tuple[float, Topic]], outline: Outline, network: Network, mentions: Mentions, beams: int
+    scenes: Sequence[tuple[Outline, Topics]], network: Network, mentions: Mentions, beams: int
+) -> list[list[tuple[float, Draft]]]:
+    """Each scene's wordings, best first, with the CIDEr that each would get if people wrote as the network does."""
+    # A step of the decoder costs little more for a page of scenes than for one.
+    worded = iter(network.word([one.subgraph for _, topics in scenes for _, one in topics], beams))
+    return [_voted(outline, topics, worded, network, mentions) for outline, topics in scenes]
+
+
+def _voted(
+    outline: Outline, topics: Topics, worded: Iterator[list[Sentence]], network: Network, mentions: Mentions
 ) -> list[tuple[float, Draft]]:
-    """Wordings, best first, with the CIDEr that each would get if people wrote as the network does."""
     drafts, votes = [], []
-    for (odds, one), sentences in zip(topics, network.word([one.subgraph for _, one in topics], beams), strict=True):
+    for (odds, one), sentences in zip(topics, worded, strict=False):
         drafts += [Draft(sentence, one, outline.nodes, mentions) for sentence in sentences]
         votes += [*(odds * softmax(SHARPNESS * np.array([sentence.log_chance for sentence in sentences])))]
     texts = [draft.text for draft in drafts]
