@@ -2,7 +2,7 @@
 
     python benchmarks/load.py --home STORE --photos FOLDER [--clients 16] [--seconds 60]
 
-Use a throwaway store, such as the one that benchmarks/search.py leaves. Crops of FOLDER's photos are ingested into it
+Use a throwaway store, such as the one that benchmarks/generated.py fills. Crops of FOLDER's photos are ingested into it
 by the real models. Clients ask again as soon as they are answered. The server is the one that `scenestore serve`
 starts, without the refresh, which would spend the run on enriching the generated scenes.
 """
@@ -47,11 +47,10 @@ class Client:
         self._connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=120)
 
     def __call__(self, route: str, body: object = None, **query: object) -> tuple[int, bytes]:
+        address = f"/api/{route}?{urlencode(query, doseq=True)}".removesuffix("?")
         method, data = ("POST", json.dumps(body)) if body else ("GET", None)
         try:
-            self._connection.request(
-                method, f"/api/{route}?{urlencode(query, doseq=True)}", data, {"Content-Type": "application/json"}
-            )
+            self._connection.request(method, address, data, {"Content-Type": "application/json"})
             reply = self._connection.getresponse()
             return reply.status, reply.read()
         except (OSError, http.client.HTTPException) as error:
@@ -81,7 +80,8 @@ def serve(home: Path, folder: Path, pipe: Connection) -> None:
 
 def crops(source: Path, folder: Path, count: int) -> None:
     """Pixels that the store has not seen, whichever run this is."""
-    for number, path in enumerate(islice(cycle(sorted(source.glob("*.jpg"))), count)):
+    paths = list(source.glob("*.jpg"))
+    for number, path in enumerate(islice(cycle(random.sample(paths, len(paths))), count)):
         with Image.open(path) as photo:
             corner = random.randrange(photo.width // 10), random.randrange(photo.height // 10)
             photo.crop((*corner, photo.width, photo.height)).save(folder / f"{number}.jpg")

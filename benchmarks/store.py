@@ -4,8 +4,7 @@
 
 The scenes of the local store RECORDED are written again under new ids, with their features and a file each. STORE,
 or the Neo4j that the environment names, is a throwaway one with the knowledge to be measured. It is filled up to each
-size with the scenes of benchmarks/search.py, which are quick to make: they have 12 objects, 8 relations, no regions
-and no inferred edges, so they take far less room than recorded ones.
+size with the scenes of benchmarks/generated.py, which take far less room than recorded ones.
 """
 
 import argparse
@@ -18,6 +17,8 @@ from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
+
+from generated import fill
 
 from scenestore import SceneStore, Settings
 from scenestore.ingest.intake import MOST_PHOTOS
@@ -138,11 +139,7 @@ def main() -> None:
     records = recorded(options.recorded, options.scenes)
     with SceneStore(options.home) as store, Graph(store.settings) as graph:
         for size in options.sizes:
-            if len(store) < size:
-                from search import generate
-
-                for filler in batches(generate(store.settings, len(store), size), 200):
-                    write_batch(graph, filler)
+            fill(store, size)
             facts = sum(source.facts for source in store.knowledge.sources())
             print(f"{len(store):,} scenes, {facts:,} facts, {graph.engine} engine", flush=True)
             measure(options.home, records, options.batch, 1, [True, False, True])
