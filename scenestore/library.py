@@ -149,7 +149,11 @@ class SceneStore:
         """Remove the files at or under a path from the store, and the photos that no other file holds."""
         from scenestore.ingest.forget import forget
 
-        return forget(self._graph, self.settings, path, dry_run)
+        counts = forget(self._graph, self.settings, path, dry_run)
+        if counts["photos"] and not dry_run:
+            # The indexes hold copies of their vectors and words.
+            self._searcher.prepare()
+        return counts
 
     def work(self, mounts: Mapping[Place, Place] | None = None, name: str | None = None) -> None:
         """Work for the setting ``broker`` until stopped. ``mounts`` maps the store's folders to this machine's."""
