@@ -267,7 +267,8 @@ class SceneStore:
 
     def alt_texts(self, ids: Sequence[str]) -> dict[str, str]:
         """A quick caption for each of these photos, from its graph alone."""
-        return {id: self._captioner.quick(scene) for id, scene in reading.read_scenes(self._graph, ids).items()}
+        scenes = reading.read_scenes(self._graph, ids)
+        return dict(zip(scenes, self._captioner.quick_for_all(scenes.values()), strict=True))
 
     def warm_up(self) -> None:
         """Do now what the first searches would wait for: index the scenes, load the models and read the knowledge."""
