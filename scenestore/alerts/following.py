@@ -12,6 +12,8 @@ from scenestore.errors import StoreError
 POLL_SECONDS = 1
 # Whoever stores a batch checks it at once. A server or a worker waits this long for that, rather than all do the work.
 STANDBY_SECONDS = 2
+# How long a check that is under way, or a store that is down, may hold up a stop.
+LAST_CHECK_SECONDS = 5
 # What a dead receiver can add to the end of a job.
 LAST_POSTS_SECONDS = 3
 # With many events waiting, some are always due, and a dead receiver would be tried at every look.
@@ -35,7 +37,7 @@ class Follower:
             if (webhook := self._webhook) and self._has_sender.acquire(blocking=False):
                 stack.callback(self._has_sender.release)
                 stack.enter_context(_beside(lambda stopping: _send(webhook, stopping), LAST_POSTS_SECONDS))
-            with _beside(self._stand_by if standby else self._keep_up, None):
+            with _beside(self._stand_by if standby else self._keep_up, LAST_CHECK_SECONDS):
                 yield
             if not standby:
                 try:
@@ -69,7 +71,7 @@ def _send(webhook: Webhook, stopping: threading.Event) -> None:
 
 
 @contextmanager
-def _beside(job: Callable[[threading.Event], None], patience: float | None) -> Iterator[None]:
+def _beside(job: Callable[[threading.Event], None], patience: float) -> Iterator[None]:
     stopping = threading.Event()
     thread = threading.Thread(target=job, args=[stopping], daemon=True)
     thread.start()

@@ -1,7 +1,8 @@
 """What an alert's query finds in a batch of photos: a search text as search would, or Cypher."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from scenestore.reasoning.results import best_places
 from scenestore.reasoning.search import Searcher
 from scenestore.store import files
 from scenestore.store.connection import Graph
-from scenestore.store.console import PHOTO_ID, parts
+from scenestore.store.console import PHOTO, PHOTO_ID, parts
 from scenestore.store.index import Archive
 from scenestore.store.rows import Row
 from scenestore.store.vectors import Photos
@@ -40,6 +41,9 @@ class Batch:
     def __init__(self, graph: Graph, searcher: Searcher, ids: Sequence[str]) -> None:
         self._graph, self._searcher, self.ids = graph, searcher, list(ids)
 
+    def only(self, id: str) -> "Batch":
+        return Batch(self._graph, self._searcher, [id])
+
     @cached_property
     def archive(self) -> Archive:
         return self._searcher.index.of(self.ids)
@@ -47,6 +51,10 @@ class Batch:
     @cached_property
     def paths(self) -> dict[str, str]:
         return files.paths(self._graph, self.ids)
+
+    @cached_property
+    def copies(self) -> dict[str, list[Row]]:
+        return files.copies(self._graph, self.ids)
 
     @cached_property
     def spans(self) -> dict[str, Row]:
@@ -75,20 +83,29 @@ def by_text(searcher: Searcher, text: str, min_score: float, batch: Batch) -> di
 
 def by_cypher(graph: Graph, text: str, min_score: float, batch: Batch, seconds: float) -> dict[str, Hit]:
     """A row is about the first of the batch's photos that it names. Rows about other photos are passed over."""
-    # All frames of a clip share its path.
-    named = {path: id for id, path in batch.paths.items() if not batch.spans.get(id, {}).get("clip")}
-    named |= {id: id for id in batch.ids}
+    named = defaultdict(list, {id: [id] for id in batch.ids})
+    for id, copies in batch.copies.items():
+        for path in {copy["path"] or copy["imported_as"] for copy in copies}:
+            named[path].append(id)
     hits: dict[str, Hit] = {}
+    unsure: set[str] = set()
     with graph.query(text, {"images": batch.ids}, seconds=seconds) as rows:
         for record in rows.records():
             names = [_photo_name(value) for value in parts(record) if isinstance(value, str)]
-            id = next((named[name] for name in names if name in named), None)
-            if id is None and record.count(None) < len(record) and (not names or IMAGES.search(text)):
+            ids = min((named[name] for name in names if name in named), key=len, default=[])
+            if not ids and record.count(None) < len(record) and not any(map(PHOTO.match, names)):
                 raise QueryError("A row of the query names no photo: return the Image, its id or one of its objects.")
             row = dict(zip(rows.columns, record, strict=True))
-            if id and (score := _score(row)) >= min_score:
-                best, claims = hits.get(id, Hit(0, []))
-                hits[id] = Hit(max(best, score), [*claims, _claim(id, row, named)][:MOST_ROWS_TOLD])
+            if len(ids) > 1:
+                unsure.update(ids)
+            elif ids and (score := _score(row)) >= min_score:
+                best, claims = hits.get(ids[0], Hit(0, []))
+                hits[ids[0]] = Hit(max(best, score), [*claims, _claim(ids[0], row, named)][:MOST_ROWS_TOLD])
+    # All frames of a clip share its path, so they are asked about one by one.
+    if unsure and not IMAGES.search(text):
+        raise QueryError("A row of the query names a clip but no frame: return the Image, or start from $images.")
+    for id in unsure:
+        hits |= by_cypher(graph, text, min_score, batch.only(id), seconds)
     return hits
 
 
@@ -103,7 +120,7 @@ def _score(row: Row) -> float:
     return float(score or 0)
 
 
-def _claim(id: str, row: Row, named: dict[str, str]) -> Claim:
+def _claim(id: str, row: Row, named: Container[str]) -> Claim:
     """The column ``evidence`` is the sentence. Without it, the row's objects and plain values speak."""
     things = tuple(_objects(id, row))
     values = [

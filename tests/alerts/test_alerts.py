@@ -113,6 +113,11 @@ def test_a_run_is_one_event_however_its_frames_are_batched(store, graph, monkeyp
     assert store.alerts.check() == len(before) == 2
     assert [event.model_dump(exclude={"made_at"}) for event in store.alerts.events("long")] == before
 
+    store.alerts.add(
+        BATCH + "-[:SHOWS]->({name: 'cat'}) WHERE image.clip IS NOT NULL RETURN image.path", "by path", old=True
+    )
+    assert (store.alerts.check(), moments("by path")) == (3, [(0.7, 1.4, 0.7), (4.2, 4.9, 4.2), (6.3, 7, 6.3)])
+
 
 def test_cypher_is_checked_and_a_broken_alert_stops_only_itself(store, graph, scene_file, monkeypatch):
     for query in (
