@@ -8,28 +8,30 @@ import numpy as np
 
 from scenestore.boxes import areas, boxes_of, insides, overlaps
 from scenestore.features import Floats
-from scenestore.painting.pieces import BLUR, EXTRA, FREE_ZOOM, UNWANTED
+from scenestore.painting.pieces import BLUR, EXTRA, FREE_ZOOM, UNWANTED, VARIETY
 from scenestore.painting.stock import Stock, kinds_table
 from scenestore.reasoning.chances import best_of
-from scenestore.scene import LIKELY, Scene
+from scenestore.scene import Scene
 
 # For each deviation that a photo looks like the place, and for its cosine with the photos that the things come from.
-PLACE, SURROUNDINGS = 1.2, 14.0
+PLACE, SURROUNDINGS = 1.2, 20.0
 # For asked-for scenery that it shows, and for that lying as the layout has it.
-SCENERY, ARRANGED = 2.5, 2.5
+SCENERY, ARRANGED = 9.0, 3.0
 # Against the square root of the share that other things take; more for striking ones.
 CLUTTER, STRIKING = 6.0, 5.0
 # For each deviation that it looks empty, and for ground under the things' feet, which are this high.
-EMPTY, FOOTING, FOOT = 0.8, 4.0, 0.05
+EMPTY, FOOTING, FOOT = 0.4, 3.0, 0.05
 # A thing that ends above this height is not on the ground.
 HORIZON = 0.6
 # Against a photo that a thing comes from, where it would be seen twice.
-OWN_PHOTO = 12.0
+OWN_PHOTO = 30.0
 # The sizes of the windows that are tried, beside the largest of the picture's shape.
 ZOOMS = (1.0, 0.8, 0.62)
 SHORTLIST = 48
 # A window shows scenery if it holds this share of it, or is filled by it to this share.
-IN_VIEW = 0.5
+IN_VIEW = 0.6
+# With a lower chance of being in the background, scenery is pasted in.
+SHOWN = 0.4
 
 
 class Backdrop(NamedTuple):
@@ -69,7 +71,7 @@ def backdrops(
     hopes = fits - CLUTTER * np.sqrt(clutter)
     for place in scenery:
         things = stock.things(layout.objects[place].name)
-        hopes += SCENERY * _weight(layout, place) * best_of(things.photos, things.chances, count)
+        hopes += SCENERY * _weight(layout, place) * best_of(things.photos, things.chances**2, count)
     feet = drawn[drawn[:, 3] > HORIZON]
     feet[:, 1] = feet[:, 3] - FOOT
     is_ground = stock.words_of(*kinds_table()["ground"])[objects["word"]] & (len(feet) > 0)
@@ -85,8 +87,8 @@ def backdrops(
             held = insides(feet, _framed(objects["box"][ground], windows)).reshape(len(feet), len(windows), -1)
             merits += FOOTING * (held * np.sqrt(objects["score"][ground])).max(axis=2).mean(axis=0)
         shown, gains = _scenery(stock, layout, scenery, photo, windows)
-        best = (merits := merits + gains + fits[photo] + (chance.gumbel() if chance else 0)).argmax()
-        found.append(Backdrop(photo, windows[best], np.flatnonzero(shown[best] >= LIKELY).tolist(), merits[best]))
+        best = (merits := merits + gains + fits[photo] + (chance.gumbel(0, VARIETY) if chance else 0)).argmax()
+        found.append(Backdrop(photo, windows[best], np.flatnonzero(shown[best] >= SHOWN).tolist(), merits[best]))
     return sorted(found, key=lambda one: -one.merit)
 
 
@@ -128,7 +130,7 @@ def _scenery(stock: Stock, layout: Scene, scenery: list[int], photo: int, window
             in_view = np.maximum(insides(boxes, windows).T, insides(windows, boxes)) > IN_VIEW
             # One tree does not stand for two.
             chances = things.chances[near] * in_view * (spent[:, :, None] != rows).all(axis=1)
-            gains = chances * (SCENERY + ARRANGED * arranged)
+            gains = chances**2 * (SCENERY * np.sqrt(insides(boxes, windows).T) + ARRANGED * arranged)
             shown[:, place] = chances[np.arange(len(windows)), gains.argmax(axis=1)]
             spent = np.column_stack([spent, rows[gains.argmax(axis=1)]])
             merits += _weight(layout, place) * gains.max(axis=1)

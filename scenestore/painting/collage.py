@@ -31,11 +31,13 @@ if TYPE_CHECKING:
 SIDE, NARROWEST = 768, 192
 # A photo is read at least this large, so that a thing in it has pixels to spare.
 SOURCE_SIDE = 1600
+# Past this many, the drive is gone, and trying every photo would take minutes.
+MOST_UNREAD = 200
 # An outline with this merit needs no rival. Each try costs a pass of the model, and a ragged outline this much merit.
 CLEAN, TRIES, RAGGED = 0.85, 3, 10.0
 # A thing that was not asked for is drawn only from a piece with this merit.
-WORTH_ADDING = 1.0
-# The background is a little out of focus, in pixels, which sets the things off from it.
+WORTH_ADDING = 2.0
+# A background with no asked-for scenery is out of focus by this many pixels, which sets the things off.
 DEFOCUS = 0.8
 # The network is the default only if it beats plain blending; see docs/collage.md.
 REFINE = False
@@ -113,13 +115,13 @@ class _Sheet:
         self._given: dict[int, int] = {}
         self._drawn: dict[int, Floats] = {}
         self._used: set[int] = set()
-        self._background = -1
+        self._background, self._unread = -1, 0
 
     def compose(self) -> tuple[Floats, list[Floats]]:
         order, wholes = self._pieces.order, self._pieces.wholes
-        scenery = [place for place in order if self._is(place, "scenery") and place not in wholes]
+        scenery = [place for place in order if self._is(wholes.get(place, place), "scenery")]
         for place in order:
-            if place not in scenery and wholes.get(place) not in scenery and not self._is_extra(place):
+            if place not in scenery and not self._is_extra(place):
                 self._add(place)
         background = self._set_background([place for place in scenery if place not in self._given])
         for place in order:
@@ -150,7 +152,10 @@ class _Sheet:
 
     def _photo(self, photo: int) -> Image.Image | None:
         picture = self._read(self._stock.photos.ids[photo])
-        self._stock.usable[photo] &= picture is not None
+        if picture is None:
+            self._stock.usable[photo], self._unread = False, self._unread + 1
+            if self._unread > MOST_UNREAD:
+                raise InputError(f"{MOST_UNREAD} photos could not be read. If their drive is not mounted, mount it.")
         return picture
 
     def _set_background(self, scenery: list[int]) -> Image.Image:
@@ -162,7 +167,8 @@ class _Sheet:
                     self._given |= dict.fromkeys(backdrop.shows, backdrop.photo)
                     window = tuple(backdrop.window * (picture.size * 2))
                     framed = picture.resize(self._size, Image.Resampling.BICUBIC, window)
-                    return framed.filter(ImageFilter.GaussianBlur(DEFOCUS))
+                    is_asked = not all(map(self._is_extra, backdrop.shows))
+                    return framed if is_asked else framed.filter(ImageFilter.GaussianBlur(DEFOCUS))
         raise InputError(
             "The store has no photo to draw with. Mount the photos' drive, or run: scenestore ingest FOLDER"
         )

@@ -14,12 +14,14 @@ from scenestore.painting.pieces import at_edges
 
 # The most that one side is stretched beyond the other, and that a thing may outgrow its box along one side.
 STRETCH, OVERFLOW = 1.1, 1.15
+# Enlarged more, a thing is a blur. One that its photo cuts off is moved this far to hide that.
+MOST_ZOOM, NEAR_EDGE = 6, 0.15
 # No thing is drawn smaller than a square with this share of the picture's longer side.
-SMALLEST = 0.075
+SMALLEST = 0.1
 # A thing with this share behind a larger one would be lost there, and is drawn in front.
 HIDDEN = 0.45
 # How far a cut-out's light moves from its own photo's to the background's, and the most that a channel changes.
-MATCHING, MOST_GAIN = 0.3, 1.2
+MATCHING, MOST_GAIN = 0.3, 1.12
 # In pixels: an outline's softness. As shares of a cut-out's size: the fading of scenery, and a shadow's softness.
 FEATHER, FADE, PENUMBRA = 1.1, 0.07, 0.025
 SHADOW = 0.4
@@ -52,11 +54,12 @@ def fitted(source: Floats, source_size: Sequence[int], target: Floats, size: Seq
     zooms = ((target[2:] - target[:2]) * frame).clip(1) / own
     even = min(np.sqrt(zooms.prod()), OVERFLOW * zooms.min())
     sides = own * zooms.clip(even / STRETCH**0.5, even * STRETCH**0.5)
+    sides *= min(MOST_ZOOM / even, 1)
     sides *= max(SMALLEST * frame.max() / np.sqrt(sides.prod()), 1)
     sides = sides / frame / max((sides / frame).max(), 1)
     # It keeps its footing, and an edge at which its photo cut it off stays at the picture's edge.
     corner = np.array([(target[0] + target[2] - sides[0]) / 2, target[3] - sides[1]]).clip(0, 1 - sides)
-    is_cut = at_edges(source) & at_edges(target)
+    is_cut = at_edges(source) & (np.abs(target - (0, 0, 1, 1)) < NEAR_EDGE)
     corner = np.where(is_cut[2:], 1 - sides, np.where(is_cut[:2], 0, corner))
     return np.concatenate([corner, corner + sides])
 

@@ -16,18 +16,22 @@ from scenestore.reasoning.chances import Places, best_of, logit
 from scenestore.scene import Scene
 from scenestore.vocabulary import attribute_spellings, plain
 
-SURENESS, ATTRIBUTE, BLUR, ASPECT, CUT_OFF, COVERED, UNWANTED, REPEATED = 1.0, 5.0, 1.6, 2.0, 1.6, 5.0, 20.0, 6.0
+SURENESS, ATTRIBUTE, BLUR, ASPECT, CUT_OFF, COVERED, UNWANTED, REPEATED = 1.6, 5.0, 2.0, 1.6, 3.0, 5.0, 20.0, 6.0
 # For each related thing that comes along from the same photo, and for its lying as the layout has it.
-TOGETHER, ARRANGED = 3.0, 2.0
+TOGETHER, ARRANGED = 7.0, 2.0
+# For doing in its own photo what it does in the layout: someone who rides anything sits like a rider.
+POSE = 2.0
 # What the merits of things that were not asked for count.
-EXTRA = 0.3
+EXTRA = 0.2
 # Enlarging by this much does not show, and past these odds a detection is no surer.
-FREE_ZOOM, SUREST = 1.2, 4.0
+FREE_ZOOM, SUREST = 1.2, 3.0
 # A box this near a photo's edge is cut off by it.
 EDGE = 0.015
 # A box with this share inside another is on it, and one that overlaps another by this much is the same thing.
 WITHIN, SAME = 0.7, 0.75
-SHORTLIST = 24
+SHORTLIST = 40
+# The spread of the random merit that a seed adds.
+VARIETY = 2.5
 
 
 class Piece(NamedTuple):
@@ -91,7 +95,7 @@ class Pieces:
             promise = best_of(carriers, scores, len(stock.objects["photo"]))[things.rows]
             if other in self.wholes:
                 parts = stock.things(self._layout.objects[other].name)
-                fits = parts.chances * self._likeness(other, parts.rows)
+                fits = parts.chances**2 * self._likeness(other, parts.rows)
                 promise = np.maximum(promise * 0.5, best_of(parts.photos, fits, len(stock.usable))[things.photos])
             hopes += (TOGETHER + ARRANGED) * promise * (EXTRA if self._is_extra(other) else 1)
         shortlist = stock.best(things.photos, hopes, SHORTLIST)
@@ -100,7 +104,7 @@ class Pieces:
             photo, rows = int(things.photos[at]), {place: int(things.rows[at])}
             merit = merits[at] + self._gather(place, rows)
             merit -= self._clutter(place, rows, nearby[stock.objects["photo"][nearby] == photo])
-            pieces.append(Piece(photo, rows, float(merit + (self._chance.gumbel() if self._chance else 0))))
+            pieces.append(Piece(photo, rows, float(merit + (self._chance.gumbel(0, VARIETY) if self._chance else 0))))
         return sorted(pieces, key=lambda piece: -piece.merit)
 
     def _find_merits(self, place: int) -> Floats:
@@ -114,6 +118,12 @@ class Pieces:
         merits -= BLUR * (zooms.mean(axis=1) - np.log(FREE_ZOOM)).clip(0) + ASPECT * np.abs(zooms[:, 0] - zooms[:, 1])
         if not stock.is_a(wanted.name, kinds_table()["spreads"]):
             merits -= CUT_OFF * (at_edges(things.boxes) & ~at_edges(box)).sum(axis=1)
+        edges = stock.columns["relations"]
+        for predicate in {relation.predicate for relation in self._layout.relations if relation.subject == place}:
+            rows = stock.relations(predicate)
+            merits += (
+                POSE * best_of(edges["subject"][rows], edges["score"][rows], len(stock.objects["photo"]))[things.rows]
+            )
         return merits
 
     def _likeness(self, place: int, rows: Places) -> Floats:
@@ -134,8 +144,7 @@ class Pieces:
         own = stock.things(self._layout.objects[place].name).rows
         for relation in self._layout.relations:
             if {relation.subject, relation.object} == {place, self.carriers[place]}:
-                word = stock.ontology.spelling(relation.predicate) or relation.predicate
-                rows = stock.columns.having("relations", [word, *stock.ontology.narrower(word)])
+                rows = stock.relations(relation.predicate)
                 ends = ("object", "subject") if relation.subject == place else ("subject", "object")
                 rows = rows[np.isin(edges[ends[1]][rows], own)]
                 found.append((edges[ends[0]][rows], edges[ends[1]][rows], edges["score"][rows]))
@@ -161,7 +170,7 @@ class Pieces:
                 ties, loss = np.maximum(ties, shares > WITHIN), 0 * loss
             moved = (things.boxes[near].reshape(-1, 2) - box[:2]) / (box[2:] - box[:2]) * (target[2:] - target[:2])
             arranged = overlaps((moved + target[:2]).reshape(-1, 4), self._boxes[[other]])[:, 0]
-            gains = (TOGETHER + ARRANGED * arranged) * things.chances[near] - loss / 3
+            gains = (TOGETHER + ARRANGED * arranged) * things.chances[near] ** 2 - loss / 3
             gains -= ATTRIBUTE * (1 - self._likeness(other, things.rows[near])) / 1.5
             if (gains := gains * (ties >= FAINTEST)).max() > 0:
                 rows[other] = int(things.rows[near[gains.argmax()]])

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -20,7 +21,7 @@ from scenestore.store.connection import Graph
 from scenestore.vocabulary import DATA, plain, read_text, shipped
 
 # Below this chance, a detection is more often something else.
-FAINTEST = 0.3
+FAINTEST = 0.25
 # How many photos' files are looked up at a time.
 PAGE = 64
 
@@ -37,7 +38,7 @@ class Stock:
         self, graph: Graph, language: Language, searcher: Searcher, without: Collection[str], exclude: Collection[str]
     ) -> None:
         archive = searcher.index()
-        self._graph, self._vocabulary, self.ontology = graph, language.vocabulary, language.ontology
+        self._graph, self._vocabulary, self._ontology = graph, language.vocabulary, language.ontology
         self.photos, self.columns, self.objects = archive.photos, archive.columns, archive.columns["objects"]
         self._texts, looks = searcher.texts, Looks(graph, archive.photos, language.vocabulary, searcher.texts)
         self._finder = Finder(archive, language.vocabulary, searcher.kinds, looks)
@@ -56,7 +57,15 @@ class Stock:
         """The objects with a box that are of this kind."""
         word = self._word(name)
         things = self._finder.named(self._finder.meanings([word]), [word])
-        return things.where((things.chances >= FAINTEST) & (things.boxes[:, 2:] > things.boxes[:, :2]).all(axis=1))
+        # A search's chance is that the photo has such a thing anywhere. Here this very box must be one.
+        chances = np.minimum(things.chances, self.objects["score"][things.rows])
+        has_area = (things.boxes[:, 2:] > things.boxes[:, :2]).all(axis=1)
+        return replace(things, chances=chances).where((chances >= FAINTEST) & has_area)
+
+    def relations(self, predicate: str) -> Places:
+        """The rows of the relations that have this predicate or a narrower one."""
+        word = self._ontology.spelling(predicate) or predicate
+        return self.columns.having("relations", [word, *self._ontology.narrower(word)])
 
     def look(self, name: str) -> Floats:
         """By how many deviations each photo looks more like a place than usual. Known places need no model."""
