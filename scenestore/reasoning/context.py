@@ -8,12 +8,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from scenestore.errors import ModelError
 from scenestore.features import Floats
 from scenestore.reasoning.networks.context import ContextNetwork, Search, evidence, is_open
 from scenestore.reasoning.networks.context_graph import WordGraph, Words
-from scenestore.reasoning.networks.relations import WITNESS, Embed
-from scenestore.reasoning.relate import SAME_MODEL
+from scenestore.reasoning.networks.relations import Embed
+from scenestore.reasoning.networks.witness import check_witness
 from scenestore.scene import Scene
 from scenestore.vocabulary import DATA, Vocabulary
 
@@ -73,12 +72,7 @@ class Context:
 
     def __init__(self, embed: Embed, vocabulary: Vocabulary, weights: Path | None = None) -> None:
         self._network = ContextNetwork.load(weights or WEIGHTS)
-        witness = torch.tensor(embed([WITNESS])[0]).float()
-        if witness.shape != self._network.witness.shape or witness @ self._network.witness < SAME_MODEL:
-            raise ModelError(
-                f"{weights or WEIGHTS} was trained with another label model. "
-                "Set SCENESTORE_LABEL_MODEL to that one, or run: scenestore train context"
-            )
+        check_witness(self._network.witness.numpy(), embed, weights or WEIGHTS, "context")
         self.words = Words(vocabulary)
         self._graph = WordGraph(self.words, embed, self._network.counted)
         self._meanings = self._network.meanings(self._graph)

@@ -10,12 +10,11 @@ import torch
 from torch import Tensor
 
 from scenestore.boxes import boxes_of, insides, overlaps
-from scenestore.errors import InputError, ModelError
+from scenestore.errors import InputError
 from scenestore.reasoning.concepts import Concepts
 from scenestore.reasoning.networks.geometry import near_pairs
 from scenestore.reasoning.networks.pyg import Data
 from scenestore.reasoning.networks.relations import (
-    WITNESS,
     Embed,
     RelationNetwork,
     embed_names,
@@ -23,6 +22,7 @@ from scenestore.reasoning.networks.relations import (
     other_names,
     uninflected,
 )
+from scenestore.reasoning.networks.witness import check_witness
 from scenestore.reasoning.ontology import Ontology
 from scenestore.scene import LIKELY, Relation, Scene
 from scenestore.vocabulary import DATA, Vocabulary, shipped
@@ -31,8 +31,6 @@ from scenestore.vocabulary import DATA, Vocabulary, shipped
 NEIGHBOURS = 24
 # Labellers box many things twice. The usual overlap for one box to count as another.
 TWIN_OVERLAP = 0.5
-# A cosine that one model's vectors keep across runtimes and precisions.
-SAME_MODEL = 0.95
 
 # The long tail: a word's chance counts 1 + TAIL_SHARE / its share of all labels, which is the best choice for a
 # sum of recall and mean recall. The cap keeps a word that fits nothing from winning.
@@ -93,12 +91,7 @@ class Relater:
         self._network = RelationNetwork.load(weights)
         self._predicates = (ontology or Ontology.load()).predicates
         self._said_keys = lru_cache(maxsize=8)(self._find_said_keys)
-        witness, expected = torch.tensor(embed([WITNESS])[0]).float(), self._network.witness
-        if witness.shape != expected.shape or witness @ expected < SAME_MODEL:
-            raise ModelError(
-                f"{weights} was trained with another label model. "
-                "Set SCENESTORE_LABEL_MODEL to that one, or run: scenestore train relations"
-            )
+        check_witness(self._network.witness.numpy(), embed, weights, "relations")
         self._holds_keys = self._network.holds.keys(embed_predicates(self._predicates, embed))
 
     def rank(

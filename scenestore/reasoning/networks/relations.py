@@ -22,8 +22,6 @@ Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 KEY_WIDTH = 48
 # Labelled pairs kept with the weights, from which to tell how common any word is among any others.
 SAMPLE_PAIRS = 2048
-# This word's vector is kept with the weights too, to tell the label model from another of the same width.
-WITNESS = "person"
 
 
 def embed_names(names: Sequence[str], embed: Embed, vocabulary: Vocabulary) -> Tensor:

@@ -13,7 +13,8 @@ from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_
 from scenestore.reasoning.networks.context import EVIDENCE, ContextNetwork, Search, evidence, is_open
 from scenestore.reasoning.networks.context_graph import Clues, WordGraph, Words
 from scenestore.reasoning.networks.pyg import scatter
-from scenestore.reasoning.networks.relations import WITNESS, Embed
+from scenestore.reasoning.networks.relations import Embed
+from scenestore.reasoning.networks.witness import WITNESS
 from scenestore.scene import Scene
 from scenestore.training.checkpoints import Checkpoint, check_run
 from scenestore.training.context.examples import Labels, Photo, Simulator

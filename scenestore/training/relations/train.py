@@ -12,12 +12,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from scenestore.reasoning.networks.pyg import Data
 from scenestore.reasoning.networks.relations import (
     SAMPLE_PAIRS,
-    WITNESS,
     Embed,
     Reading,
     RelationNetwork,
     embed_predicates,
 )
+from scenestore.reasoning.networks.witness import WITNESS
 from scenestore.reasoning.ontology import Ontology
 from scenestore.training.checkpoints import Checkpoint, check_run
 from scenestore.training.descent import descend
