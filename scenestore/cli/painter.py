@@ -29,6 +29,7 @@ def draw(
     photo: Photo = None,
     enrich: Annotated[bool, typer.Option(help="Add a place, and what such a scene usually has.")] = True,
     keep_boxes: Annotated[bool, typer.Option(help="Keep the boxes of --graph or --photo.")] = True,
+    refine: Annotated[bool | None, typer.Option(help="Blend by the refiner network, or plainly.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives another picture.")] = 0,
     as_json: AsJson = False,
     home: Home = None,
@@ -44,7 +45,7 @@ def draw(
     format = format_of(output)
     with output_file(output) as unfinished, open_store(home) as store:
         request = _request(store, words, graph, photo)
-        drawing = store.painter.draw(request, enrich=enrich, seed=seed, keep_boxes=keep_boxes)
+        drawing = store.painter.draw(request, enrich=enrich, seed=seed, keep_boxes=keep_boxes, refine=refine)
         unfinished.write_bytes(drawing.painting.to_bytes(format))
     if as_json:
         say_json({"output": to_text(output), **drawing.to_json()})

@@ -14,6 +14,7 @@ from scenestore.painting.geometry import is_kind, table
 from scenestore.painting.layout import Addition, Layout
 from scenestore.reasoning.enrichment import PLAUSIBLE
 from scenestore.reasoning.networks.arrays import Arrays
+from scenestore.reasoning.parsing.links import HOLDING
 from scenestore.scene import LIKELY, Label, Relation, Scene, SceneObject
 from scenestore.store.connection import Graph
 from scenestore.store.schema import state
@@ -35,7 +36,6 @@ class _Fact(NamedTuple):
 
 class _Vote(NamedTuple):
     chance: float
-    voter: str
     reason: str
     facts: tuple[str, ...] = ()
 
@@ -101,22 +101,26 @@ class Additions:
         votes: dict[str, dict[str, _Vote]] = defaultdict(dict)
         for voter in voters:
             for name, chance in self._company.get(voter, {}).items():
-                votes[name][voter] = _Vote(chance, voter, f"in {chance:.0%} of the labelled scenes with: {voter}")
+                votes[name][voter] = _Vote(chance, f"in {chance:.0%} of the labelled scenes with: {voter}")
             for tail, key in self._facts(voter, stamp).get("HAS_A", []) if voter in self._places else []:
-                votes[self._vocabulary.find(tail) or tail][voter] = _Vote(HAS, voter, f"usual in: {voter}", (key,))
+                votes[self._vocabulary.find(tail) or tail][voter] = _Vote(HAS, f"usual in: {voter}", (key,))
         return votes
 
     def _is_news(self, name: str, taken: list[str]) -> bool:
-        """Whether it may be added, and is neither a narrower nor a broader word for one of ``taken``."""
+        """Whether it may be added, and is no part of, nor a narrower or broader word for, one of ``taken``."""
         vocabulary = self._vocabulary
         is_drawable = name in vocabulary.words and bool(vocabulary.words[name].phrase)
-        is_broader = any(is_kind(other, [name], vocabulary) for other in taken)
-        return is_drawable and not is_broader and not is_kind(name, [*table()["never_added"], *taken], vocabulary)
+        is_drawable &= name not in table()["too_broad"]
+        is_implied = any(
+            is_kind(other, [name], vocabulary) or self._usual.get(name, {}).get(other) == "part of" for other in taken
+        )
+        return is_drawable and not is_implied and not is_kind(name, [*table()["never_added"], *taken], vocabulary)
 
     def _with(self, scene: Scene, name: str, chance: float) -> Scene:
-        """The thing is related as it usually is to one of the others. What is already on something stays there."""
+        """The thing is related as it usually is to one of the others. What has its place already stays there."""
         new, placed = len(scene.objects), {relation.subject for relation in scene.relations}
-        others = [(at, thing.name) for at, thing in enumerate(scene.objects)]
+        placed |= {one.object for one in scene.relations if one.predicate in (*HOLDING, *table()["personal"])}
+        others = [(at, thing.name) for at, thing in enumerate(scene.objects) if thing.origin != "inferred"]
         ways = [(at, self._usual.get(other, {}).get(name), new) for at, other in others if at not in placed]
         ways += [(new, self._usual.get(name, {}).get(other), at) for at, other in others]
         relations = [Relation(one, way, other, chance, "inferred") for one, way, other in ways if way][:1]

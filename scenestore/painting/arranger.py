@@ -7,13 +7,13 @@ from scenestore.features import Floats
 from scenestore.painting.geometry import Demands, defined_as, is_kind, table
 from scenestore.painting.inputs import Spelling
 from scenestore.painting.network import Network
-from scenestore.painting.settling import cut, settle
+from scenestore.painting.settling import settle, slid
 from scenestore.reasoning.language import Language
 from scenestore.scene import Box, Scene
 
 Flags = NDArray[np.bool_]
 
-# The share of the smaller of two boxes that may lie in the other: for any two things of one name; for things that
+# The share of a box that may lie in another: for any two things of one name; for things that
 # are behind each other, or were added; and for the subjects of a close-up.
 TWINS, PARTLY, HARDLY = 0.6, 0.4, 0.1
 # The subjects of a close-up span this share of the picture, unless that would enlarge them more than so many times.
@@ -50,7 +50,7 @@ class Arranger:
             if not (is_free := is_open & is_present).any():
                 continue
             boxes = self.network(scene, self.spelling)
-            boxes[is_free] = cut(boxes + np.tile(shifts, 2))[is_free]
+            boxes[is_free] = slid(boxes + np.tile(shifts, 2))[is_free]
             own = Demands(one for one in demands.relations if is_present[one[0]] and is_present[one[2]])
             limits = np.where(is_present[:, None] & is_present, allowed, np.inf)
             boxes = settle(boxes, is_free, own, limits, framed=not close_up)
@@ -77,6 +77,8 @@ class Arranger:
         allowed[demands.subjects[is_deep], demands.objects[is_deep]] += PARTLY
         allowed[_reach(touches)] = allowed[self._are(scene, "backdrops") | self._are(scene, "carried")] = np.inf
         allowed = np.maximum(allowed, allowed.T)
+        # Added things are drawn behind the others, and so can only be hidden.
+        allowed[is_asked[:, None] & ~is_asked] = np.inf
         names = np.array([self.spelling.name(thing.name) for thing in scene.objects])
         return np.where(names[:, None] == names, allowed.clip(max=TWINS), allowed)
 

@@ -66,7 +66,7 @@ class Painter:
         )
 
     def layout(self, request: Request, *, enrich: bool = True, seed: int = 0, keep_boxes: bool = True) -> Layout:
-        """A box for everything. ``enrich`` adds what such a scene usually has, and another ``seed`` gives a variation."""
+        """A box for everything. ``enrich`` adds what such a scene usually has; another ``seed`` gives a variation."""
         if seed < 0:
             raise InputError(f"The seed must be 0 or more, but got {seed}.")
         language, most = self._language(), self._settings.max_objects
@@ -82,14 +82,25 @@ class Painter:
             layout = self._additions(language)(layout, seed, most)
         return replace(layout, scene=self.arranger(layout.scene, seed, span))
 
-    def draw(self, request: Request, *, enrich: bool = True, seed: int = 0, keep_boxes: bool = True) -> Drawing:
-        """A picture made of the archive's photos. A stored photo is drawn from the others."""
+    def draw(
+        self,
+        request: Request,
+        *,
+        enrich: bool = True,
+        seed: int = 0,
+        keep_boxes: bool = True,
+        refine: bool | None = None,
+    ) -> Drawing:
+        """A picture made of the archive's photos; a stored photo is drawn from the others.
+
+        ``refine`` says whether the ``refiner`` network blends it, where that is not left to the default.
+        """
         layout = self.layout(request, enrich=enrich, seed=seed, keep_boxes=keep_boxes)
         vocabulary, names = self._language().vocabulary, [thing.name for thing in layout.scene.objects]
         # "A dog and no other animal" must not rule out the photos of dogs.
         without = [kind for kind in layout.without if not any(is_kind(name, [kind], vocabulary) for name in names)]
         exclude = [layout.photo] if layout.photo else []
-        return Drawing(layout, self.collage(layout.scene, seed=seed, without=without, exclude=exclude))
+        return Drawing(layout, self.collage(layout.scene, seed=seed, without=without, exclude=exclude, refine=refine))
 
     def search(
         self, request: Request | Layout, limit: int = 50, min_score: float = ARRANGED_ALIKE, fold: bool = True

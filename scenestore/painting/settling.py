@@ -19,20 +19,21 @@ SMALLEST_SIDE = 0.01
 
 
 def settle(boxes: Floats, is_free: NDArray[np.bool_], demands: Demands, allowed: Floats, framed: bool = True) -> Floats:
-    """``allowed`` [N, N] is the share of the smaller of two boxes that may lie in the other.
+    """``allowed`` [N, N] is the share of each box that may lie in each other.
 
-    With ``framed``, what leaves the picture is cut off.
+    With ``framed``, a box that leaves the picture is pushed back in, and in the last steps cut off.
     """
     boxes = boxes.copy()
     allowed = np.where(is_free[:, None] | is_free, allowed, np.inf)
     np.fill_diagonal(allowed, np.inf)
     for step in range(STEPS):
-        shares = insides(boxes, boxes)
-        ones, others = np.nonzero(np.triu(np.maximum(shares, shares.T) > allowed) & (step < PART_UNTIL))
+        is_hidden = (insides(boxes, boxes) > allowed) & (step < PART_UNTIL)
+        ones, others = np.nonzero(np.triu(is_hidden | is_hidden.T))
         unmet = ~demands.met(boxes) & (is_free[demands.subjects] | is_free[demands.objects])
         if not (len(ones) or unmet.any()):
             break
-        wishes = np.vstack([_meeting(boxes, demands)[unmet], _parting(boxes, ones, others, allowed[ones, others])])
+        limits = np.minimum(allowed[ones, others], allowed[others, ones])
+        wishes = np.vstack([_meeting(boxes, demands)[unmet], _parting(boxes, ones, others, limits)])
         ends = np.concatenate([demands.subjects[unmet], ones]), np.concatenate([demands.objects[unmet], others])
         boxes += np.tile(_moves(wishes, *ends, is_free / areas(boxes)), 2)
         if step >= SHRINK_FROM:
@@ -40,11 +41,16 @@ def settle(boxes: Floats, is_free: NDArray[np.bool_], demands: Demands, allowed:
             inward = (boxes[:, 2:] - boxes[:, :2]) * (1 - SHRINK) / 2 * is_crowded[:, None]
             boxes += np.hstack([inward, -inward])
         if framed:
-            boxes[is_free] = cut(boxes[is_free])
+            boxes[is_free] = (slid if step < PART_UNTIL else _cut)(boxes[is_free])
     return boxes
 
 
-def cut(boxes: Floats) -> Floats:
+def slid(boxes: Floats) -> Floats:
+    """Moved into the picture."""
+    return _cut(boxes + np.tile((-boxes[:, :2]).clip(0) - (boxes[:, 2:] - 1).clip(0), 2))
+
+
+def _cut(boxes: Floats) -> Floats:
     """The part within the picture, which is never nothing."""
     corners = boxes[:, :2].clip(0, 1 - SMALLEST_SIDE)
     return np.hstack([corners, boxes[:, 2:].clip(corners + SMALLEST_SIDE, 1)])

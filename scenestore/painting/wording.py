@@ -33,6 +33,10 @@ class Wording:
         self._unused += filter(None, [query.goal])
         self.span = WHOLE_WIDTH
 
+        for word, following in itertools.pairwise(self._words):
+            # The parser takes so large a number for no count.
+            if word.isdecimal() and word in self._unused and self._is_plural(vocabulary.find(following) or ""):
+                self._check_room(int(word))
         groups = [self._add(thing, 1) for thing in query.things]
         if not (query.depicts or any(self._is_word(thing.name) for thing in self._objects)):
             raise InputError(
@@ -58,8 +62,7 @@ class Wording:
             return range(0)
         self._unused += filter(None, [wanted.trait if not wanted.links else ""])
         count, start = self._count(wanted, owners) if wanted.names else 0, len(self._objects)
-        if start + count > self._max_objects:
-            raise InputError(f"The text asks for more than the limit of {self._max_objects} things. Ask for fewer.")
+        self._check_room(count)
         for name in wanted.names[:1]:
             thing = SceneObject(
                 name=name[:LONGEST_NAME], box=None, origin="user", attributes=_labels(wanted.attributes)
@@ -70,6 +73,10 @@ class Wording:
             others = self._add(link, count)
             self._relate(*((others, own) if link.backwards else (own, others)), link.predicates[0])
         return own
+
+    def _check_room(self, count: int) -> None:
+        if len(self._objects) + count > self._max_objects:
+            raise InputError(f"The text asks for more than the limit of {self._max_objects} things. Ask for fewer.")
 
     def _count(self, wanted: Wanted, owners: int) -> int:
         each = owners if not wanted.backwards and set(wanted.predicates[:1]) & set(table()["personal"]) else 1

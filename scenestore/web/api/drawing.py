@@ -27,6 +27,7 @@ class Manner(BaseModel):
     enrich: bool = Field(True, description="Add a place, and what such a scene usually has.")
     seed: int = Field(0, ge=0, lt=2**31, description="Another seed gives another picture.")
     keep_boxes: bool = Field(True, description="Keep the boxes of a photo or a scene line.")
+    refine: bool | None = Field(None, description="Blend by the refiner network, or plainly.")
 
 
 class Order(Subject, Manner):
@@ -62,7 +63,7 @@ def add_routes(app: OpenAPI, store: SceneStore) -> None:
 
     def drawn(what: "Request", manner: Manner) -> "Drawing":
         with drawings.turn():
-            return store.painter.draw(what, enrich=manner.enrich, seed=manner.seed, keep_boxes=manner.keep_boxes)
+            return store.painter.draw(what, **manner.model_dump(include=set(Manner.model_fields)))
 
     @app.get("/api/draw", responses={200: Drawn})
     def draw(query: Order) -> dict[str, Any]:
