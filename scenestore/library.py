@@ -188,7 +188,7 @@ class SceneStore:
         """The user's changes to scenes, and verdicts on search results."""
         from scenestore.ingest.corrections import Corrections
 
-        return Corrections(self._graph, self.settings, self._models, self._take_up_changes)
+        return Corrections(self._graph, self.settings, self._take_up_changes)
 
     @cached_property
     def alerts(self) -> "Alerts":

@@ -7,7 +7,6 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from scenestore.errors import InputError, NotFoundError
-from scenestore.ingest.models import Models
 from scenestore.reasoning.language import Language
 from scenestore.scene import LONGEST_NAME, Box
 from scenestore.settings import Settings
@@ -30,9 +29,7 @@ class Corrections:
     it with the box that was shown: ``ID@x1,y1,x2,y2``.
     """
 
-    def __init__(
-        self, graph: Graph, settings: Settings, models: Models, take_up_changes: Callable[[], Language]
-    ) -> None:
+    def __init__(self, graph: Graph, settings: Settings, take_up_changes: Callable[[], Language]) -> None:
         self._graph, self._settings, self._take_up_changes = graph, settings, take_up_changes
 
     def rename(self, image: str, object_id: str, name: str) -> str:
