@@ -101,7 +101,7 @@ class Tasks:
         settings = self._settings.model_copy(update=order.model_dump(include={"max_megapixels", "thorough_video"}))
         opener = Opener(root, mount, self._graph, settings, order.started_ns, self._reader)
         intake = Intake(
-            opener, self._graph, settings, self._models, language.enricher, report, lambda _: None, self.stopping.is_set
+            opener, self._graph, settings, self._models, language.enricher, report, claim.advance, self.stopping.is_set
         )
         if order.careful:
             for place, wanted in enumerate(self._until_stopped(files)):

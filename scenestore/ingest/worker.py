@@ -4,6 +4,7 @@ Its tasks run in threads. Nothing is forked, so the models, the GPU and the stor
 """
 
 import logging
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -27,6 +28,8 @@ from scenestore.store import batches, runs
 from scenestore.store.connection import Graph
 
 TRIAL_PICTURE = 640, 480
+# The exit status of a worker that hung: EX_SOFTWARE of sysexits.h.
+HUNG = 70
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +51,7 @@ def work(
             )
     name = name or default_name()
     tasks = Tasks(graph, settings, models, language, mounts, name)
-    presence = _Presence(graph, name, tasks)
+    presence = _Presence(graph, name, tasks, settings.max_stall_seconds)
 
     def stop(*_: object) -> None:
         # Only loading is cut short, and only once: a stop often comes as two signals.
@@ -76,8 +79,8 @@ def work(
 
 
 class _Presence:
-    def __init__(self, graph: Graph, name: str, tasks: Tasks) -> None:
-        self._graph, self._name, self._tasks = graph, name, tasks
+    def __init__(self, graph: Graph, name: str, tasks: Tasks, most_stall_seconds: float) -> None:
+        self._graph, self._name, self._tasks, self._most_stall_seconds = graph, name, tasks, most_stall_seconds
         self.device = ""
         self.phase: str | None = "loading"
 
@@ -85,6 +88,16 @@ class _Presence:
         claims, refusal = self._tasks.claims[:], self._tasks.refusal
         state = self.phase or ("refusing" if refusal else "working" if claims else "idle")
         batches.beat(self._graph, self._name, self.device, state, refusal if state == "refusing" else None, claims)
+        for claim in claims:
+            if claim.stalled_beats * runs.BEAT_SECONDS > self._most_stall_seconds:
+                self._give_up(claim)
+
+    def _give_up(self, claim: batches.Claim) -> None:
+        """Celery's time limits do not reach a pool of threads, and only the end of its process stops a hung one."""
+        death = f"the worker hung for {self._most_stall_seconds:g} s (SCENESTORE_MAX_STALL_SECONDS)"
+        claim.crash(death)
+        log.warning(f"Ending, since {death}.")
+        os._exit(HUNG)
 
 
 def _load(models: Models, language: Language) -> str:

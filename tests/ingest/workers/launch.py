@@ -6,9 +6,11 @@ A photo's width picks its scene, and its first pixel moves the boxes. A few widt
 import os
 import signal
 import sys
+import threading
 import time
 from contextlib import nullcontext
 from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -21,7 +23,7 @@ from scenestore.store import runs
 from scenestore.store.writing import Record
 
 RECORDED = [("person", "riding", "horse"), ("person", "holding", "knife"), ("dog", "on", "couch")]
-KILLS, CRASHES = 13, 14
+KILLS, CRASHES, HANGS = 13, 14, 15
 
 
 class Perceiver:
@@ -39,6 +41,9 @@ class Perceiver:
             os.kill(os.getpid(), signal.SIGKILL)
         if picture.width == CRASHES:
             raise ZeroDivisionError("a fault in the models")
+        if picture.width == HANGS and not (mark := Path(os.environ["HANGS_ONCE"])).exists():
+            mark.touch()
+            threading.Event().wait()
         time.sleep(float(os.environ.get("PHOTO_SECONDS", 0)))
         random = np.random.default_rng(picture.getpixel((0, 0)))
         subject, _, target = RECORDED[picture.width % len(RECORDED)]

@@ -13,7 +13,7 @@ from scenestore.library import SceneStore
 from scenestore.store import schema
 
 local_only = pytest.mark.parametrize("settings", ["local"], indirect=True)
-KILLS, CRASHES = 13, 14
+KILLS, CRASHES, HANGS = 13, 14, 15
 
 
 @pytest.fixture
@@ -120,6 +120,16 @@ def test_slow_models_are_no_death_and_a_stopped_ingest_goes_on(site, store):
     site.run("worker")
     report = site.ingest().report()
     assert (report["added"], report["unchanged"], len(store)) == (12 - stored, stored, 12)
+
+
+@local_only
+def test_a_hung_worker_is_started_again_and_its_batch_is_redone(site, store, tmp_path):
+    site.add_photos(3)
+    site.add_photos(1, HANGS)
+    worker = site.run("worker", HANGS_ONCE=tmp_path / "hung", SCENESTORE_MAX_STALL_SECONDS=3)
+    report = site.ingest().report()
+    assert (report["added"] + report["unchanged"], report["failed"], len(store)) == (4, [], 4)
+    assert "hung for 3 s" in worker.said and "Starting it again" in worker.said
 
 
 @local_only
