@@ -9,13 +9,14 @@ RETURN clip, frame.id AS id, frame.second AS second, frame.until AS until, frame
 // name: reading
 MATCH (first:Image {id: $clip})
 WHERE first.read_by IS NOT NULL
-RETURN first.read_by AS models, first.read_tiled AS tiled, first.frames AS frames, first.fault AS fault;
+RETURN first.read_by AS models, first.read_tiled AS tiled, first.read_thorough AS thorough, first.frames AS frames,
+       first.fault AS fault;
 
 // name: finish
 UNWIND $rows AS row
 MATCH (first:Image {id: row.clip})
-SET first.read_by = row.models, first.read_tiled = row.tiled, first.frames = row.frames, first.fault = row.fault,
-    first.change = $change;
+SET first.read_by = row.models, first.read_tiled = row.tiled, first.read_thorough = row.thorough,
+    first.frames = row.frames, first.fault = row.fault, first.change = $change;
 
 // name: reopen
 UNWIND $clips AS clip

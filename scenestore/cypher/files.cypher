@@ -6,7 +6,7 @@ WITH path, file, image WHERE coalesce(image.clip, image.id) = image.id
 RETURN path, file.size AS size, file.modified_ns AS modified_ns, file.offline AS offline, image.id AS image,
        CASE WHEN image.clip IS NULL THEN image.models WHEN image.fault = '' THEN image.read_by END AS models,
        coalesce(image.read_tiled, image.tiled) AS tiled, file.root AS root, file.relative AS relative,
-       file.found_at AS found_at, file.sidecars AS sidecars;
+       file.found_at AS found_at, file.sidecars AS sidecars, coalesce(image.read_thorough, true) AS thorough;
 
 // name: unlink
 UNWIND $paths AS path

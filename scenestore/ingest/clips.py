@@ -1,6 +1,7 @@
 """A video file as stretches of packets, of which only the wanted ones are decoded."""
 
 import logging
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -82,8 +83,12 @@ def open_clip(file: BinaryIO, max_megapixels: float) -> Iterator["Clip"]:
         container = av.open(file, "r", container_options=_CONFINED, metadata_errors="replace")
     except av.FFmpegError as error:
         raise PhotoError("not a video in a known format, or its header is missing or damaged") from error
-    with container:
-        yield Clip(container, max_megapixels)
+    try:
+        with container:
+            yield Clip(container, max_megapixels)
+    # A damaged header can hold any number, and a frame any format.
+    except (av.FFmpegError, ValueError, TypeError, ArithmeticError) as error:
+        raise PhotoError("the video is damaged, or its frames are of a kind that cannot be read") from error
 
 
 @cache
@@ -112,13 +117,13 @@ class Clip:
         # With more threads, errors come late or never, and which frames are good is no longer certain.
         self._decoder.thread_count = 1
         self._tick, self._start = float(self._stream.time_base), (container.start_time or 0) / av.time_base
-        self._is_spoiled, self._damaged_at = False, float("inf")
+        self._is_spoiled, self._damaged_at = False, math.inf
         self.end, self._cut = 0.0, ""
 
     @property
     def fault(self) -> str:
-        is_first = self._damaged_at < self.end - CUT_SECONDS * bool(self._cut)
-        if is_first or (self._damaged_at < float("inf") and not self._cut):
+        # A cut damages the last packet too.
+        if self._damaged_at < (self.end - CUT_SECONDS if self._cut else math.inf):
             return f"the video is damaged at {clock(self._damaged_at)}"
         return self._cut
 
@@ -215,7 +220,7 @@ class Clip:
             check = av.BitStreamFilterContext(name, self._stream) if name else None
         for packet in self._demuxed():
             if (ticks := packet.pts if packet.dts is None else packet.dts) is None:
-                ticks = self._stream.start_time or 0 if last is None else last - shift
+                ticks = (self._stream.start_time or 0) if last is None else last - shift
             # Recordings that were joined end to end each bring their own clock.
             if last is not None and (last - ticks - shift) * self._tick > CUT_SECONDS and packet.is_keyframe:
                 shift = round((self.end + self._start) / self._tick) - (ticks if packet.pts is None else packet.pts)

@@ -47,8 +47,10 @@ class Framer:
         if recent := next((reading for reading in self._recent if reading.clip == id), None):
             return recent
         reading = clips.reading(self._graph.read, id)
-        is_whole = reading and reading.frames == len(clips.frames(self._graph.read, [id]))
-        return reading if reading and is_whole and serves(self._settings, reading.models, reading.tiled) else None
+        if not reading or not serves(self._settings, reading.models, reading.tiled):
+            return None
+        is_whole = reading.frames == len(clips.frames(self._graph.read, [id]))
+        return reading if is_whole and (reading.thorough or not self._settings.thorough_video) else None
 
     def _frames(self, reel: Reel, clip: Clip) -> Generator[Job, None, clips.Reading | None]:
         settings, id, said = self._settings, reel.file.image, clip.description
@@ -83,7 +85,7 @@ class Framer:
         if not count:
             raise PhotoError(clip.fault or "no frame of the video can be read")
         fault = clip.fault and f"{clip.fault}; its good frames are stored"
-        return clips.Reading(id, settings.models, settings.tiles, count, fault, tuple(stored))
+        return clips.Reading(id, settings.models, settings.tiles, settings.thorough_video, count, fault, tuple(stored))
 
 
 def _with_ends(clip: Clip, thorough: bool) -> Iterator[tuple[Pick, float]]:

@@ -59,7 +59,12 @@ class Intake:
         # Only an ingest that meets a clip pays for loading FFmpeg.
         from scenestore.ingest.frames import Framer
 
-        return Framer(self._open, self._graph, self._settings, self._stopped)
+        def stopped() -> bool:
+            # Hours of frames that are stored already give no batch, and must not look like a hang.
+            self._progress(self._report)
+            return self._stopped()
+
+        return Framer(self._open, self._graph, self._settings, stopped)
 
     def _with_frames(
         self, opened: Iterable[Job | Reel | Failure | Skip]

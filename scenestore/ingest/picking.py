@@ -31,10 +31,16 @@ PASSING_SECONDS = 0.5
 GROWTH, GROWING_SECONDS = 1.1, 1.0
 # Constant motion gives a frame this often, and a view that was still may give this many at once.
 PICK_SECONDS, BURST = 1.0, 3
-# A still view is picked this often all the same. One that comes back sooner needs no second look by the models.
-STILL_SECONDS, VIEWS_KEPT = 30.0, 4
+# A still view is picked this often all the same.
+STILL_SECONDS = 30.0
+# One of this many views that comes back within this time needs no second look by the models.
+VIEWS_KEPT, KNOWN_SECONDS = 8, 60.0
 # A packet is odd by this many median deviations, this share of the usual size, and this many bytes.
 ODD_DEVIATIONS, ODD_SHARE, ODD_BYTES = 7, 0.03, 60
+# A last stretch is still if its packets are at most this much larger than a still one's.
+QUIET_SHARE = 0.15
+# A pulse repeats after the next key frame to within this share of its height.
+PULSE_SHARE = 0.25
 # Small frames show little in their sizes, and cost little: up to this many pixels a second, all are decoded.
 CHEAP_PIXELS = 30 * 320 * 240
 
@@ -54,7 +60,7 @@ class _View(NamedTuple):
 
 def picks(clip: Clip, thorough: bool = False) -> Iterator[Pick]:
     """In time order. ``thorough`` decodes everything."""
-    picker, ahead, quiet = _Picker(), None, None
+    picker, ahead, quiet, sizes = _Picker(), None, None, None
     for stretch, following in itertools.pairwise(itertools.chain(clip.stretches(), [None])):
         assert stretch
         is_closed = stretch.has_key and not stretch.runs_on and not thorough
@@ -62,12 +68,12 @@ def picks(clip: Clip, thorough: bool = False) -> Iterator[Pick]:
         ahead = picker.view(clip.key_frame(following)) if following and is_closed else None
         if key:
             yield from picker.see(key)
-        sizes, before = _Sizes(stretch), picker.latest
+        sizes, peers, before = _Sizes(stretch), quiet or sizes, picker.latest
         # Where the stretch should end up. The last has no key frame after it, so it must weigh what a still one did.
         goal = (ahead if following else key if sizes.is_like(quiet) else None) if key and is_closed else None
         if key and key.frame.width * key.frame.height * stretch.rate <= CHEAP_PIXELS:
             goal = None
-        odd = sizes.odd(quiet)
+        odd = sizes.odd(peers)
         if odd or not picker.shows(goal):
             for shown in clip.frames(stretch, thinned=True):
                 is_settled = picker.shows(goal)
@@ -93,20 +99,26 @@ class _Sizes:
         self.usual = float(np.median(self.leading)) if len(self.leading) else 0.0
 
     def is_like(self, quiet: "_Sizes | None") -> bool:
-        return quiet is not None and self.usual <= quiet.usual * (1 + 5 * ODD_SHARE) + ODD_BYTES
+        if not quiet or not len(peers := quiet.leading[: len(self.leading)]):
+            return False
+        return self.usual <= float(np.median(peers)) * (1 + QUIET_SHARE) + ODD_BYTES
 
-    def odd(self, quiet: "_Sizes | None") -> list[float]:
-        """The seconds of the packets that are unlike both their neighbours and their peers in a quiet stretch.
+    def odd(self, peers: "_Sizes | None") -> list[float]:
+        """The seconds of the packets that are unlike both their neighbours and their peers in an earlier stretch.
 
         Encoders pulse in step with their key frames, and spend less after a change as well as more on it.
         """
         if len(self.leading) < 2:
             return self._seconds[self._leads].tolist()
         off = abs(self.leading - self.usual)
+        # One that reaches less far ahead than the others, as the last before a key frame does, is smaller for that.
+        ahead = np.diff(np.maximum.accumulate(self._seconds), prepend=self._seconds[0])[self._leads]
+        off[(ahead < 0.9 * np.median(ahead)) & (self.leading < self.usual)] = 0
         spread = float(np.median(abs(np.diff(self.leading)))) / math.sqrt(2)
-        if quiet and (shared := min(len(quiet.leading), len(off))):
-            apart = abs(self.leading[:shared] - quiet.leading[:shared])
-            off[:shared], spread = np.minimum(off[:shared], apart), min(spread, float(np.median(apart)))
+        if peers and (shared := min(len(peers.leading), len(off))):
+            apart = abs(self.leading[:shared] - peers.leading[:shared])
+            off[:shared] = np.minimum(off[:shared], apart - PULSE_SHARE * abs(peers.leading[:shared] - peers.usual))
+            spread = min(spread, float(np.median(apart)))
         is_odd = ~self._leads & ~self._is_key & (self._sizes > 2 * np.quantile(self.leading, 0.75) + ODD_BYTES)
         is_odd[self._leads] = off > max(ODD_DEVIATIONS * spread, ODD_SHARE * self.usual, ODD_BYTES)
         return self._seconds[is_odd].tolist()
@@ -160,6 +172,7 @@ class _Picker:
         elif changed := self.latest.cells.change(view.cells):
             self._growing = view, changed, view.second
         elif view.second >= self.latest.second + STILL_SECONDS:
+            self._known.clear()
             yield self._pick(view)
 
     def finish(self) -> Iterator[Pick]:
@@ -173,7 +186,7 @@ class _Picker:
     def _pick(self, view: _View) -> Pick:
         self.latest, self._free_at = view, max(self._free_at, view.second) + PICK_SECONDS
         for second, cells in self._known:
-            if view.second < second + STILL_SECONDS and not cells.change(view.cells):
+            if view.second < second + KNOWN_SECONDS and not cells.change(view.cells):
                 return Pick(view.second, view.frame, second)
         self._known.append((view.second, view.cells))
         return Pick(view.second, view.frame)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from scenestore.errors import MissingFolderError
 from scenestore.ingest.archives import Reader
-from scenestore.ingest.folders import Folder
+from scenestore.ingest.folders import CLIP_ENDINGS, Folder, ending
 from scenestore.ingest.members import Contents, Sorter
 from scenestore.ingest.missing import Missing
 from scenestore.ingest.opening import Found, Wanted, serves, stamp, stamp_of
@@ -22,6 +22,7 @@ from scenestore.paths import to_text
 from scenestore.settings import Settings
 from scenestore.store import files, listings
 from scenestore.store.connection import Graph
+from scenestore.store.rows import Row
 from scenestore.store.writing import drop_orphans
 
 # Paths that are looked up in the store at once.
@@ -158,6 +159,9 @@ class Scan:
         for state, named in listing.items():
             if not state.offline and serves(self._settings, state.models, state.tiled):
                 stamps |= named
+        if self._settings.thorough_video:
+            # A listing does not say how a clip was read.
+            stamps = {name: one for name, one in stamps.items() if ending(name) not in CLIP_ENDINGS}
         names, unchanged = [], 0
         for name, (size, modified_ns, offset) in folder.photos.items():
             if offset in taken:
@@ -183,13 +187,17 @@ class Scan:
                 files.set_offline(self._graph, back, offline=False)
             self._total()
             for path, found in zip(paths, chunk, strict=True):
-                if not (row := same.get(path)) or not serves(self._settings, row["models"], row["tiled"]):
+                if not (row := same.get(path)) or not self._serves(row):
                     yield Wanted(found)
                 elif row["sidecars"] != stamp(found.sidecars):
                     yield Wanted(found, row)
                 else:
                     self._report.unchanged += 1
             self._tell()
+
+    def _serves(self, row: Row) -> bool:
+        settings = self._settings
+        return serves(settings, row["models"], row["tiled"]) and (row["thorough"] or not settings.thorough_video)
 
 
 def _groups(folders: Iterable[Folder]) -> Iterator[list[Folder]]:

@@ -15,11 +15,12 @@ LONGEST_SECONDS = 16 ** (32 - _HASH_DIGITS) // 1000
 
 
 class Reading(NamedTuple):
-    """Written with a clip's last frame. Without it, or with a ``fault``, the clip's files are opened again."""
+    """Written with a clip's last frame. Until then a rescan takes up the clip again, and it reports a ``fault`` anew."""
 
     clip: str
     models: str
     tiled: bool
+    thorough: bool
     frames: int
     fault: str = ""
     # Frames that a reading with other settings picked, and this one did not.

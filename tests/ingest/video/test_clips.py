@@ -1,5 +1,6 @@
 """Video files of every shape, to upright frames with their times. No model and no store."""
 
+import errno
 import io
 from datetime import datetime
 from fractions import Fraction
@@ -175,6 +176,21 @@ def test_what_is_no_video_is_refused_and_no_playlist_is_followed(make_clip, tmp_
         pass
     with pytest.raises(PhotoError, match="96 x 64 pixels is over the limit"):
         read(real, limit=0.001)
+
+
+def test_a_fault_of_the_drive_is_not_taken_for_damage(make_clip, tmp_path):
+    class Failing(io.BytesIO):
+        fails = False
+
+        def read(self, size):
+            if self.fails:
+                raise OSError(errno.EIO, "Input/output error")
+            return super().read(size)
+
+    file = Failing(make_clip(tmp_path / "a.mp4", SHOTS, muxer={"movflags": "faststart"}, g="2", qp="5").read_bytes())
+    with pytest.raises(OSError, match="Input/output"), open_clip(file, 300) as clip:
+        file.fails = True
+        list(picks(clip))
 
 
 def test_sound_alone_is_told_apart(tmp_path):

@@ -16,8 +16,10 @@ from typer.testing import CliRunner
 from scenestore.cli import app
 from scenestore.errors import NotFoundError
 from scenestore.features import Features
-from scenestore.ingest import folders, generated, intake
+from scenestore.ingest import folders, frames, generated, intake
 from scenestore.ingest.models import Models
+from scenestore.ingest.picking import picks
+from scenestore.library import SceneStore
 from scenestore.scene import SceneObject
 from scenestore.store.writing import Record
 
@@ -162,6 +164,20 @@ def test_a_damaged_clip_fails_each_time_with_its_good_frames_until_it_is_mended(
     clip.write_bytes(whole)
     assert counts(store.ingest(clip.parent)) == (1, 0, 0, 0)
     assert holders(store) == {"yard.mp4": SECONDS} and len(store) == 6 and len(looked_at) == 4
+
+
+def test_a_thorough_ingest_reads_a_stored_clip_again_and_its_frames_still_join(store, clip, looked_at, monkeypatch):
+    def hasty(clip, thorough):
+        return (pick._replace(second=7) if pick.second == 6 else pick for pick in picks(clip) if pick.second != 8)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(frames, "picks", hasty)
+        store.ingest(clip.parent)
+    assert holders(store) == {"yard.mp4": [0, 2, 4, 7, 10]}
+    with SceneStore(**store.settings.model_dump() | {"thorough_video": True}) as thorough:
+        assert [counts(thorough.ingest(clip.parent)) for _ in range(2)] == [(1, 0, 0, 0), (0, 1, 0, 0)]
+    assert [(scene.second, scene.until) for scene in store.scenes()] == [(second, second + 2) for second in SECONDS]
+    assert looked_at[3:] == ["boat"]
 
 
 @local_only

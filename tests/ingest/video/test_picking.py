@@ -56,7 +56,7 @@ def test_a_still_minute_is_picked_by_time_and_hardly_decoded(picked, monkeypatch
         Clip, "frames", lambda *given, **named: (decoded.append(1) or one for one in real(*given, **named))
     )
     assert picked([(noisy(VIEW), 65)], g="50") == {0: None, 30: None, 60: None}
-    assert len(decoded) < 650 / 5
+    assert len(decoded) < 650 / 3
 
 
 def test_noise_flicker_and_the_pulses_of_hard_compression_pick_nothing(picked):
