@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 from itertools import takewhile
+from operator import not_
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
@@ -67,6 +68,9 @@ class SceneObject(_Part):
     score: Unit = 1.0
     origin: Origin = "seen"
     attributes: tuple[Label, ...] = ()
+    # What an imported file called it and its attributes, where the store spells them otherwise.
+    given_name: Name | None = Field(default=None, exclude_if=not_, repr=False)
+    given_attributes: tuple[Name, ...] = Field(default=(), exclude_if=not_, repr=False)
     # What its id ends in, where that is not its place: a correction leaves the ids of the other objects alone.
     number: int | None = Field(default=None, exclude=True, repr=False)
 
@@ -175,6 +179,9 @@ class Scene(Description):
     @classmethod
     def from_line(cls, line: Mapping[str, Any]) -> Self:
         """Read a scene line. Everything in it has the origin ``imported``; unknown fields are ignored."""
+        # Pydantic would take 2019 or 20190714 for seconds since 1970.
+        if re.fullmatch(r"[-+\d.]*\d", str(taken := line.get("taken_at"))) and "-" not in str(taken)[1:]:
+            raise InputError(f"taken_at: {taken} is no date; write it as 2019-07-14 or 2019-07-14T18:30:05")
         try:
             return cls.model_validate(
                 {
@@ -216,6 +223,7 @@ def _object_from_line(thing: Mapping[str, Any]) -> dict[str, Any]:
         "box": thing["box"],
         "score": thing.get("score", 1.0),
         "origin": "imported",
+        **{key: thing[key] for key in ("given_name", "given_attributes") if key in thing},
         "attributes": [
             {"name": name, "score": score, "origin": "imported"} for name, score in zip(names, scores, strict=True)
         ],

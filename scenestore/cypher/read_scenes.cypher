@@ -35,7 +35,8 @@ OPTIONAL MATCH (object)-[edge:HAS_ATTRIBUTE]->(concept:Concept)
 WITH id, object, collect([concept.name, edge.score, edge.origin]) AS labels
 RETURN id, collect({
   position: object.position, name: object.name, score: object.score, origin: object.origin, object: object.id,
-  box: [object.x1, object.y1, object.x2, object.y2], labels: labels
+  box: [object.x1, object.y1, object.x2, object.y2], labels: labels,
+  given: [object.given_name, object.given_attributes]
 }) AS objects;
 
 // name: relations

@@ -44,6 +44,11 @@ CREATE (image)-[:SHOWS {key: row[2] + '/shows', origin: row[5]}]->(object)
 CREATE (object)-[:INSTANCE_OF {key: row[2] + '/instance', origin: row[5]}]->(concept)
 RETURN collect([row[2], elementId(object)]) AS objects;
 
+// name: given
+UNWIND $rows AS row
+MATCH (object:Object {id: row[0]})
+SET object.given_name = row[1], object.given_attributes = row[2];
+
 // name: attributes
 UNWIND $rows AS row
 MATCH (object) WHERE elementId(object) = row[0]

@@ -14,7 +14,7 @@ from scenestore.ingest.streams import batches
 from scenestore.ingest.walk import PHOTO_ENDINGS
 from scenestore.paths import from_text
 from scenestore.reasoning.language import Language
-from scenestore.scene import Relation, Scene
+from scenestore.scene import Relation, Scene, SceneObject
 from scenestore.store import files
 from scenestore.store.connection import Graph
 from scenestore.store.writing import Record, write_batch
@@ -90,6 +90,21 @@ def _id_of_name(name: str) -> str:
     return hashlib.sha256(f"imported {name}".encode()).hexdigest()[:32]
 
 
+def _renamed(thing: SceneObject, name: str) -> SceneObject:
+    """A lamb is stored as a sheep and silver as gray, so that searches find them, and the file's own words are kept."""
+    given = tuple(label.name for label in thing.attributes)
+    spelled = tuple(attribute_spellings().get(plain(word), plain(word)) for word in given)
+    labels = (label.model_copy(update={"name": word}) for label, word in zip(thing.attributes, spelled, strict=True))
+    return thing.model_copy(
+        update={
+            "name": name,
+            "attributes": tuple(labels),
+            "given_name": thing.given_name or (thing.name if thing.name != name else None),
+            "given_attributes": thing.given_attributes or (given if given != spelled else ()),
+        }
+    )
+
+
 def _respelled(scene: Scene, language: Language) -> Scene:
     """The scene in the store's own spellings. Words that the store does not know are kept."""
     names = {thing.name for thing in scene.objects}
@@ -97,18 +112,7 @@ def _respelled(scene: Scene, language: Language) -> Scene:
     words = {
         name: lemmas(name) if language.senses.other(name, names) else language.vocabulary.find(name) for name in names
     }
-    objects = tuple(
-        thing.model_copy(
-            update={
-                "name": words[thing.name] or plain(thing.name),
-                "attributes": tuple(
-                    label.model_copy(update={"name": attribute_spellings().get(plain(label.name), plain(label.name))})
-                    for label in thing.attributes
-                ),
-            }
-        )
-        for thing in scene.objects
-    )
+    objects = tuple(_renamed(thing, words[thing.name] or plain(thing.name)) for thing in scene.objects)
     relations: dict[tuple[int, str, int], Relation] = {}
     for relation in sorted(scene.relations, key=lambda relation: -relation.score):
         predicate = language.ontology.spelling(relation.predicate) or plain(relation.predicate)

@@ -109,7 +109,8 @@ class Corrected:
             self.objects.pop(number, None)
             return
         box = mark.box if edit.kind == "add" else before.box
-        self.objects[number] = before.model_copy(update={"name": edit.name, "box": box, "score": 1.0, "origin": "user"})
+        renamed = {"name": edit.name, "given_name": None, "box": box, "score": 1.0, "origin": "user"}
+        self.objects[number] = before.model_copy(update=renamed)
         for key, relation in list(self.relations.items()):
             is_barred = any(end == number and key[1] in some for end, some in zip(key[::2], edit.barred, strict=True))
             if is_barred and relation.origin == "seen":

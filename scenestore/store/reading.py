@@ -53,6 +53,7 @@ def read_scenes(graph: Graph, ids: Sequence[str]) -> dict[str, Scene]:
     for id, row in sorted(listed, key=lambda pair: pair[1]["position"]):
         box = None if row["box"][0] is None else row["box"]
         described = {name: row[name] for name in ("name", "score", "origin")}
+        described |= {"given_name": row["given"][0], "given_attributes": row["given"][1] or ()}
         number = int(row["object"].partition(":")[2])
         described["number"] = None if number == row["position"] else number
         objects[id].append({**described, "box": box, "attributes": _labels(row.pop("labels"))})

@@ -191,6 +191,14 @@ def write_scenes(run: Run, records: list[Record], change: int) -> None:
     linker = Linker(run)
     for part, ends in PARTS.items():
         linker(WRITE[part], *ends, list(tables[part].values()))
+    given = [
+        (record.scene.object_id(place), thing.given_name, [*thing.given_attributes] or None)
+        for record in records
+        for place, thing in enumerate(record.scene.objects)
+        if thing.given_name or thing.given_attributes
+    ]
+    if given:
+        run(WRITE["given"], rows=given)
 
 
 def _names(record: Record) -> list[str]:

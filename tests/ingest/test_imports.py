@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from scenestore.errors import InputError, NotFoundError
+from scenestore.scene import Scene
 
 
 def test_imported_edges_are_respelled_and_never_pruned(store, scene_file):
@@ -12,6 +13,29 @@ def test_imported_edges_are_respelled_and_never_pruned(store, scene_file):
     assert [(thing.name, thing.origin) for thing in scene.objects] == [("couch", "imported"), ("gizmo", "imported")]
     assert scene.objects[0].attributes[0].name == "gray"
     assert [relation[:3] for relation in scene.relations] == [(0, "holding", 1), (1, "frobs", 0)]
+
+
+def test_the_files_own_labels_are_kept_through_an_export_and_end_with_a_correction(store, scene_file, tmp_path):
+    store.import_scenes(scene_file(field=(["silver lamb", "red car"], [])))
+    line = store.scene("field").to_line()
+    lamb, car = line["objects"]
+    assert (lamb["name"], lamb["attributes"]) == ("sheep", ["gray"])
+    assert (lamb["given_name"], lamb["given_attributes"]) == ("lamb", ["silver"])
+    assert not {"given_name", "given_attributes"} & car.keys()
+    (tmp_path / "again.jsonl").write_text(json.dumps(line))
+    store.import_scenes(tmp_path / "again.jsonl")
+    assert store.scene("field").to_line() == line
+    assert list(store.cypher("MATCH (o:Object {given_name: 'lamb'}) RETURN o.name AS name")) == [{"name": "sheep"}]
+    store.corrections.rename(line["id"], lamb["id"], "goat")
+    assert store.scene("field").objects[0].given_name is None
+
+
+@pytest.mark.parametrize("taken", [2019, "2019", "20190714", 43660.77])
+def test_a_number_is_never_taken_for_a_date(taken):
+    line = {"image": "a", "width": 1, "height": 1, "objects": []}
+    assert Scene.from_line(line | {"taken_at": "2019-07-14"}).taken_at.year == 2019
+    with pytest.raises(InputError, match="is no date"):
+        Scene.from_line(line | {"taken_at": taken})
 
 
 def test_a_fault_late_in_a_file_stores_nothing(store, scene_file):
