@@ -4,12 +4,20 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import platformdirs
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from scenestore.errors import InputError
 
-Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+def _located(path: Path) -> Path:
+    # Windows' "set" and Docker's --env-file keep quotes, which would make a new store in the working folder.
+    if str(path).startswith(('"', "'")):
+        raise ValueError(f"{path} starts with a quote; leave the quotes out")
+    return path.expanduser().absolute()
+
+
+Location = Annotated[Path, AfterValidator(_located)]
 
 
 class Settings(BaseSettings):
@@ -64,6 +72,13 @@ class Settings(BaseSettings):
     max_member_megabytes: PositiveInt = 512
     max_upload_megabytes: PositiveInt = 100
     max_stall_seconds: PositiveFloat = 900
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_line_ends(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """A shell that reads a file saved on Windows leaves a carriage return on each value."""
+        bare = {name: value.rstrip("\r\n") if isinstance(value, str) else value for name, value in given.items()}
+        return {name: value for name, value in bare.items() if value != "" or given[name] == ""}
 
     @property
     def words_file(self) -> Path:
