@@ -11,6 +11,7 @@ from typing import Any
 
 import simplemma
 import snowballstemmer
+from inflection import singularize
 
 from scenestore.errors import InputError
 
@@ -38,6 +39,21 @@ def lemmas(text: str) -> str:
 def stems(text: str) -> str:
     """For comparing verbs. Lemmas undo "held" and "worn", but leave "sitting" and "cutting", which are nouns too."""
     return " ".join(snowballstemmer.stemmer("english").stemWords(lemmas(text).split()))
+
+
+@lru_cache(maxsize=100_000)
+def singulars(word: str) -> list[str]:
+    """What a word may be the plural of, or another form of. The lemmatiser takes "shelves" for a verb."""
+    forms = [lemmas(word)]
+    if word.endswith("s"):
+        forms = [
+            re.sub("(l|ar|[eo]a|oo)ves$", r"\1f", word),
+            *forms,
+            word[:-1],
+            singularize(word),
+            re.sub("(?<=[ozhsx])es$", "", word),
+        ]
+    return [form for form in dict.fromkeys(forms) if form != word]
 
 
 def concept_id(name: str) -> str:
@@ -74,13 +90,14 @@ class Vocabulary:
         for path in files:
             for number, line in enumerate(read_text(path).splitlines(), 1):
                 try:
-                    self._read_line(plain(line.partition("#")[0]))
+                    # A spreadsheet puts tabs between cells, and quotes round those with a comma.
+                    self._read_line(plain(line.partition("#")[0].replace("\t", ",").replace('"', "")))
                 except ValueError as error:
                     raise InputError(f"{path}, line {number}: {error}.") from error
 
     def _read_line(self, line: str) -> None:
         heading, _, entries = line.rpartition(":")
-        parent = self._add(heading.strip(), is_heading=True) if heading else None
+        parent = self._add(heading.strip(", "), is_heading=True) if heading else None
         for entry in filter(None, map(str.strip, re.split("[,;]", entries))):
             word = self._add(entry, is_heading=False)
             if parent and parent is not word and parent.name not in word.parents:
@@ -107,8 +124,7 @@ class Vocabulary:
         # "Watching" is no watch, and "boxed" no box: only plurals are undone.
         if last.endswith(("ing", "ed")):
             return None
-        forms = (lemmas(last), last.removesuffix("s"))
-        return next(filter(None, (self._spellings.get(" ".join([*first, form])) for form in forms)), None)
+        return next(filter(None, (self._spellings.get(" ".join([*first, form])) for form in singulars(last))), None)
 
     def ancestors(self, name: str) -> tuple[str, ...]:
         """Every broader word, nearest first."""

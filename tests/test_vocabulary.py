@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from scenestore.errors import InputError
@@ -20,6 +22,19 @@ def test_spellings_find_their_word():
         "glasses",
         None,
     ]
+
+
+def test_the_plural_of_every_word_finds_it():
+    plurals = {"shelves": "shelf", "hooves": "hoof", "scarves": "scarf", "gloves": "glove", "tomatoes": "tomato"}
+    regular = {re.sub("(s|x|z|ch|sh)$", r"\1e", name) + "s": name for name in shipped().words if name[-1] not in "sy"}
+    own = {text: name for text, name in (regular | plurals).items() if text not in shipped().words}
+    assert {text: shipped().find(text) for text in own} == own
+
+
+def test_words_may_come_from_a_spreadsheet(tmp_path):
+    own = with_own(tmp_path, b'\xef\xbb\xbf"tool: adze, froe"\t\r\ndavit\tcleat\r\n\ttool:\tgimlet\r\n')
+    added = {name: word.parents for name, word in own.words.items() if name not in shipped().words}
+    assert added == {"adze": ["tool"], "froe": ["tool"], "davit": [], "cleat": [], "gimlet": ["tool"]}
 
 
 def test_is_a_lists_synonyms_and_then_ancestors_nearest_first():

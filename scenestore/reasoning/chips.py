@@ -17,7 +17,7 @@ def chips(query: Query, filters: Filters) -> list[Chip]:
 
 def _of_words(query: Query) -> Iterator[tuple[str, str]]:
     """A description or a goal is one part, since its words mean something only together."""
-    if query.rest or query.goal or not (query.things or query.depicts):
+    if query.rest or query.goal or query.not_depicts or query.exceptions or not (query.things or query.depicts):
         yield from [(query.text, "")] * bool(query.text.strip())
         return
     said = [*map(str, query.things), *query.depicts]

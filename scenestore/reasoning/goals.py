@@ -9,9 +9,9 @@ from scenestore.encoders.text import TextEncoder
 from scenestore.reasoning import situations
 from scenestore.reasoning.chances import best_of
 from scenestore.reasoning.evidence import Claim
-from scenestore.reasoning.matching import Matcher
+from scenestore.reasoning.matching import Matcher, Part
 from scenestore.reasoning.query import Query, Wanted
-from scenestore.reasoning.ranking import Ranking, is_strict
+from scenestore.reasoning.ranking import Ranking, all_of, is_strict
 from scenestore.reasoning.situations import FAINT_BOX, Situation
 from scenestore.reasoning.things import Finder, Things
 from scenestore.scene import LIKELY
@@ -19,6 +19,8 @@ from scenestore.store.index import Archive
 
 # A thing that could bring something about ranks below a photo in which it is happening.
 ONLY_COULD = 0.55
+# A situation that fits says that someone is there, so a faint box is enough. It does not say that they are a child.
+SPOKEN_FOR = "person"
 
 
 def by_situations(
@@ -36,19 +38,18 @@ def by_situations(
         found, archive.photos, lambda word: best_of(named(word).photos, named(word).chances, size), embed
     )
     asked = [thing for thing in query.things if not is_strict(thing)]
-    candidates = [
-        matcher.things(thing) if thing.links or thing.attributes or len(thing.names) != 1 else named(thing.names[0])
-        for thing in asked
-    ]
+    candidates = [named(thing.names[0]) if thing == Wanted([SPOKEN_FOR]) else matcher.things(thing) for thing in asked]
     parts = [
         *(matcher.photos(thing) for thing in query.things if is_strict(thing)),
-        *map(matcher.depicting, query.depicts),
+        *matcher.settings(query),
     ]
+    if query.goal_negated:
+        absent = Part(1 - scores, lambda _: Claim(f"no sign of {found[0].goal}"))
+        return all_of([*map(matcher.photos, asked), absent, *parts], size)
     # What the question and a situation both need is counted once.
-    for things in candidates:
-        scores = np.minimum(
-            scores, best_of(things.photos, things.chances, size).clip(situations.UNSEEN**4) ** FAINT_BOX
-        )
+    for thing, things in zip(asked, candidates, strict=True):
+        chances = best_of(things.photos, things.chances, size).clip(situations.UNSEEN**4)
+        scores = np.minimum(scores, chances ** (FAINT_BOX if thing == Wanted([SPOKEN_FOR]) else 1))
     for part in parts:
         scores = scores * part.chances
 

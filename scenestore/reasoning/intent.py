@@ -15,15 +15,17 @@ MOST_GOAL_PARTS = 3
 
 def settle(query: Query, walker: Walker, matcher: Matcher) -> tuple[Query, list[Situation]]:
     """The query keeps a goal only if situations lead to it, and a trait only if some thing has it."""
-    if goal := _goal(query, matcher):
+    if (goal := _goal(query, matcher)) and (query.things or not query.goal_negated):
         if found := walker.situations(goal):
             return replace(query, things=[*filter(matcher.is_detected, query.things)], goal=goal, rest=[]), found
         if query.goal and not query.things:
             query = replace(query, things=[Wanted([], trait=query.goal)], goal="")
     unknown = [thing for thing in query.things if thing.trait and not matcher.knows(thing)]
     things = [replace(thing, trait="") if thing in unknown else thing for thing in query.things]
-    rest = query.rest + split_words(" ".join([query.goal, *(thing.trait for thing in unknown if not thing.links)]))
-    return replace(query, things=[thing for thing in things if thing != Wanted([])], rest=rest, goal=""), []
+    left = [thing.trait for thing in unknown if not any(link.is_trait for link in thing.links)]
+    rest = query.rest + split_words(" ".join(["not" * query.goal_negated, query.goal, *left]))
+    things = [thing for thing in things if thing != Wanted([])]
+    return replace(query, things=things, rest=rest, goal="", goal_negated=False), []
 
 
 def _goal(query: Query, matcher: Matcher) -> str:

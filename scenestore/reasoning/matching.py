@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from scenestore.features import Floats
-from scenestore.reasoning.chances import Places, any_of, best_of, how_many, ranks
+from scenestore.reasoning.chances import Places, any_of, best_of, how_many
 from scenestore.reasoning.evidence import Claim, Fact, Meaning
 from scenestore.reasoning.language import Language
-from scenestore.reasoning.query import Wanted, grammar
+from scenestore.reasoning.query import Query, Wanted, grammar, options
 from scenestore.reasoning.things import UNNAMED, Finder, Things
 from scenestore.reasoning.ties import Linker
 from scenestore.scene import LIKELY
@@ -31,6 +31,11 @@ class Part(NamedTuple):
 
     chances: Floats
     tell: Callable[[int], Claim]
+
+
+def is_known(attribute: str) -> bool:
+    """Whether detected objects can have it."""
+    return all(word in attribute_spellings() for word in options(attribute))
 
 
 class Matcher:
@@ -55,8 +60,8 @@ class Matcher:
 
     def roughly(self, wanted: Wanted) -> Part:
         """A thing by its name, its known attributes and its count alone, which is quick."""
-        attributes = [word for word in wanted.attributes if word in attribute_spellings()]
-        wanted = Wanted(wanted.names, attributes, count=wanted.count)
+        attributes = [word for word in wanted.attributes if is_known(word)]
+        wanted = Wanted(wanted.names, attributes, count=wanted.count, not_names=wanted.not_names)
         return self._in_photos(wanted, self._detailed(wanted, self._finder.named(self._finder.meanings(wanted.names))))
 
     def _in_photos(self, wanted: Wanted, things: Things) -> Part:
@@ -74,7 +79,20 @@ class Matcher:
         words = self._language.vocabulary.words
         return not wanted.names or any(name in words for name in self._finder.meanings(wanted.names))
 
+    def settings(self, query: Query) -> list[Part]:
+        """The places and events that a photo must depict, and those that it must not."""
+        ruled_out = [
+            Part(1 - self._depicting(name).chances, lambda _, name=name: Claim(f"not seen to be a scene of {name}"))  # type: ignore[misc]
+            for name in query.not_depicts
+        ]
+        return [*map(self.depicting, query.depicts), *ruled_out]
+
     def depicting(self, name: str) -> Part:
+        parts = [self._depicting(option) for option in options(name)]
+        chances = np.max([part.chances for part in parts], axis=0).clip(MISSING_DETAIL)
+        return Part(chances, lambda photo: max(parts, key=lambda part: part.chances[photo]).tell(photo))
+
+    def _depicting(self, name: str) -> Part:
         rows, table = self._columns.having("depictions", [name]), self._columns["depictions"]
         chances = best_of(table["photo"][rows], table["score"][rows], self._size)
 
@@ -89,18 +107,15 @@ class Matcher:
             )
             return Claim(f"{name} ({chances[photo]:.2f})", (), (fact,)) if chances[photo] else Claim()
 
-        return Part(np.maximum(chances, boxed.chances).clip(MISSING_DETAIL), tell)
+        return Part(np.maximum(chances, boxed.chances), tell)
 
     def things(self, wanted: Wanted) -> Things:
         """The objects that may be the wanted thing, with all that is asked of it."""
         if not wanted.trait:
             return self._detailed(wanted, self._named(wanted))
-        known = self._detailed(replace(wanted, links=[]), self._finder.named(self._having(wanted)))
-        if not wanted.links:
-            return known
-        # Either reading will do, and each object is listed once.
-        both = known + self._detailed(wanted, self._named(wanted))
-        return both.where((ranks(both.rows, both.chances) == 0) | (both.rows == UNNAMED))
+        links = [link for link in wanted.links if not link.is_trait]
+        known = self._detailed(replace(wanted, links=links), self._finder.named(self._having(wanted)))
+        return known if links == wanted.links else (known + self._detailed(wanted, self._named(wanted))).once()
 
     def _named(self, wanted: Wanted) -> Things:
         things = self._finder.named(self._finder.meanings(wanted.names), wanted.names)
@@ -130,12 +145,16 @@ class Matcher:
         ]
 
     def _detailed(self, wanted: Wanted, things: Things) -> Things:
+        if wanted.not_names:
+            things = things.where(
+                ~np.isin(things.rows, self._finder.named(self._finder.meanings(wanted.not_names)).rows)
+            )
         for name in wanted.attributes:
             things = self._described(things, name, negated=False)
         for name in wanted.not_attributes:
             things = self._described(things, name, negated=True)
-        for link in wanted.links:
-            things = self._linked(things, link)
+        for at, link in enumerate(wanted.links):
+            things = self._linked(things, link, is_further=at > 0)
         return things
 
     def _attributed(self, things: Things, names: Sequence[str]) -> Floats:
@@ -145,24 +164,26 @@ class Matcher:
         return best_of(table["object"][rows], table["score"][rows], size)[things.rows]
 
     def _described(self, things: Things, name: str, negated: bool) -> Things:
-        scores = self._attributed(things, [name])
+        each = {option: self._attributed(things, [option]) for option in options(name)}
+        scores = np.max([*each.values()], axis=0)
 
         def why(place: int) -> Claim:
             if negated or not scores[place]:
                 return Claim(f"not seen to be {name}")
-            thing = things.tell(place).objects[0]
-            fact = Fact(subject=thing.name, relation="is", object=name, key=thing.id + concept_id(name))
-            return Claim(f"that is {name} ({scores[place]:.2f})", (), (fact,))
+            thing, value = things.tell(place).objects[0], max(each, key=lambda option: each[option][place])
+            fact = Fact(subject=thing.name, relation="is", object=value, key=thing.id + concept_id(value))
+            return Claim(f"that is {value} ({scores[place]:.2f})", (), (fact,))
 
         if negated:
             return things.given((1 - scores).clip(RULED_OUT), why)
         # Another value of the same group speaks against it.
-        rivals = [value for group in attribute_table()["group"] if name in group["values"] for value in group["values"]]
+        groups = [group["values"] for group in attribute_table()["group"] if each.keys() & group["values"]]
+        rivals = [value for values in groups for value in values]
         return things.given(
             np.where(scores > 0, scores, _missing(things) * (1 - self._attributed(things, rivals) / 2)), why
         )
 
-    def _linked(self, things: Things, link: Wanted) -> Things:
+    def _linked(self, things: Things, link: Wanted, is_further: bool) -> Things:
         others = self.things(link)
         ties = self.linker.ties(things, others, link)
         chances = ties.chances * others.chances[ties.others]
@@ -188,7 +209,9 @@ class Matcher:
             own = np.flatnonzero(ties.ones == place)
             thing = things.tell(place).objects[0].name if len(own) else ""
             claims = [tell_tie(tie, thing) for tie in _deciding(link, own, chances[own])]
-            return _worded(link, claims, f"that {link}" if link.negated else f"but not seen that it {link}")
+            claim = _worded(link, claims, f"that {link}" if link.negated else f"but not seen that it {link}")
+            # Without it, a further link would seem to be about the last one's end.
+            return Claim("and" * (is_further and not claim.text.startswith("but"))) & claim
 
         return things.given(np.maximum(found * in_view, missed), why)
 

@@ -11,10 +11,28 @@ from inflection import pluralize
 
 from scenestore.vocabulary import DATA, read_text, shipped
 
+# The measure of a box that follows its two axes.
+AREA = 2
+
 
 @cache
 def grammar() -> dict[str, Any]:
     return tomllib.loads(read_text(DATA / "grammar.toml"))
+
+
+def either(words: Sequence[str]) -> str:
+    """An attribute or a place that any of these words satisfies: "red or blue"."""
+    return " or ".join(dict.fromkeys(option for word in words for option in options(word)))
+
+
+def options(word: str) -> list[str]:
+    return word.split(" or ")
+
+
+@cache
+def by_boxes() -> dict[str, list[int]]:
+    """The predicates that boxes decide, each with its measure (x, y or area) and the sign of the subject's lead."""
+    return grammar()["positions"] | grammar()["sizes"]
 
 
 @dataclass
@@ -33,8 +51,12 @@ class Wanted:
     # Whether this end of the link is its subject: the man in "a horse ridden by a man".
     backwards: bool = False
     links: list["Wanted"] = field(default_factory=list)
-    # What it must be for, do, have or be like, as typed. Beside ``links``, it is another reading of the same words.
+    # What it must be for, do, have or be like, as typed.
     trait: str = ""
+    # For a link: whether its owner's trait is another reading of the same words, so that either will do.
+    is_trait: bool = False
+    # Narrower kinds that it must not be.
+    not_names: list[str] = field(default_factory=list)
 
     def everything(self) -> Iterator["Wanted"]:
         yield self
@@ -64,17 +86,20 @@ class Wanted:
 
         be = "are" if self._many else "is"
         clauses = [f"{be} {pose}" for pose in poses] + [f"{be} not {word}" for word in self.not_attributes]
+        clauses += [f"{be} not {Wanted(self.not_names)}"] if self.not_names else []
         clauses += [link._as_link(self._many) for link in self.links if not link.backwards]
         kinds = {kind for name in self.names for kind in (name, *shipped().ancestors(name))}
         told = [f"{'who' if 'person' in kinds else 'that'} {_listed(clauses)}"] if clauses else []
         told += [f"that {link._as_link(self._many)}" for link in self.links if link.backwards]
-        return " ".join(filter(None, [noun, _listed(told) or self._said_trait()]))
+        trait = "" if any(link.is_trait for link in self.links) else self._said_trait()
+        return " ".join(filter(None, [noun, trait, "and" * bool(told and trait.startswith("that ")), _listed(told)]))
 
     def _said_trait(self) -> str:
         first = self.trait.partition(" ")[0]
-        if self.names and first == self.trait != "":
+        is_verb = first.endswith("s") and not first.endswith(("ss", "ous"))
+        if self.names and first == self.trait != "" and not is_verb:
             return f"that is {self.trait}"
-        is_verb = first in ("can", "could", "is", "are", "has", "have") or (first.endswith("s") and " " in self.trait)
+        is_verb |= first in ("can", "could", "are", "have")
         return f"that {self.trait}" if is_verb else self.trait
 
     def _spelled(self, name: str) -> str:
@@ -110,6 +135,11 @@ class Query:
     goal: str = ""
     # Each misspelt word, and the one that was read in its place.
     corrections: dict[str, str] = field(default_factory=dict)
+    # Whether there must be no sign of the goal.
+    goal_negated: bool = False
+    not_depicts: list[str] = field(default_factory=list)
+    # The things that would disprove an "every". Each is among ``things`` too, negated.
+    exceptions: list[Wanted] = field(default_factory=list)
 
     @property
     def reading(self) -> str:
@@ -118,8 +148,9 @@ class Query:
         absent = _listed([str(thing) for thing in self.things if thing.negated])
         parts = [
             ", and ".join(filter(None, [present, absent and f"{absent} in the photo"])),
-            self.goal and f"asking about “{self.goal}”",
+            self.goal and f"{'with no sign of' if self.goal_negated else 'asking about'} “{self.goal}”",
             self.depicts and f"a scene of {_listed(self.depicts)}",
+            self.not_depicts and f"not a scene of {either(self.not_depicts)}",
             self.rest and f"described by “{' '.join(self.rest)}”",
         ]
         reading = "; ".join(part for part in parts if isinstance(part, str) and part) or "any photo"

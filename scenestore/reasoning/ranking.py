@@ -12,11 +12,10 @@ from scenestore.features import Floats
 from scenestore.reasoning.chances import logit, sigmoid
 from scenestore.reasoning.evidence import Claim
 from scenestore.reasoning.looks import Looks
-from scenestore.reasoning.matching import Matcher, Part
-from scenestore.reasoning.query import Query, Wanted, grammar
+from scenestore.reasoning.matching import Matcher, Part, is_known
+from scenestore.reasoning.query import Query, Wanted, by_boxes, grammar
 from scenestore.scene import LIKELY
 from scenestore.store.index import Archive
-from scenestore.vocabulary import attribute_spellings
 
 # A description fits a photo at even odds from this cosine up. Each word that the graph cannot check raises that by
 # so much of a log odds, since longer texts get higher cosines. docs/search.md says how these were chosen.
@@ -38,7 +37,7 @@ class Ranking(NamedTuple):
 
 def is_strict(thing: Wanted) -> bool:
     """Whether it has a count or a negation, which the vector knows nothing of."""
-    return any(one.negated or one.count or one.not_attributes for one in thing.everything())
+    return any(one.negated or one.count or one.not_attributes or one.not_names for one in thing.everything())
 
 
 def _everything(query: Query) -> list[Wanted]:
@@ -47,7 +46,7 @@ def _everything(query: Query) -> list[Wanted]:
 
 def _has_details(query: Query) -> bool:
     """Things, positions and traits are the graph's alone. It is less sure of attributes, relations and places."""
-    positions = grammar()["positions"].keys()
+    positions = by_boxes().keys()
     details = (one.attributes or set(one.predicates) - positions for one in _everything(query) if not one.negated)
     return not any(one.trait for one in query.things) and (bool(query.depicts) or any(details))
 
@@ -55,7 +54,7 @@ def _has_details(query: Query) -> bool:
 def _unchecked(query: Query, matcher: Matcher) -> int:
     """How many of the query's words no detected graph has."""
     things = _everything(query)
-    attributes = [word for one in things for word in one.attributes if word not in attribute_spellings()]
+    attributes = [word for one in things for word in one.attributes if not is_known(word)]
     unknown = sum((not matcher.is_detected(one)) + (not matcher.linker.is_predicted(one)) for one in things)
     return len(query.rest) + len(attributes) + unknown
 
@@ -71,13 +70,16 @@ def size_of(query: Query) -> int:
 
 def graph_leads(query: Query, matcher: Matcher) -> bool:
     if not query.things or query.rest:
-        return False
+        return bool(query.not_depicts) and not (query.rest or query.depicts)
     if not _has_details(query):
         return size_of(query) <= MOST_PARTS or not _unchecked(query, matcher)
     counted = any(one.count for one in _everything(query)) and not _insists(query)
     if _unchecked(query, matcher):
         return False
-    return size_of(query) + counted + sum(len(one.links) > 0 for one in _everything(query)[1:]) <= MOST_PARTS
+    # A detected graph misses details, and that is no hindrance to an absence.
+    shown = replace(query, things=[thing for thing in query.things if not thing.negated])
+    size = size_of(shown) + counted + sum(len(one.links) > 0 for one in _everything(shown)[1:])
+    return size <= MOST_PARTS or bool(query.exceptions)
 
 
 def all_of(parts: Sequence[Part], size: int) -> Ranking:
@@ -87,7 +89,7 @@ def all_of(parts: Sequence[Part], size: int) -> Ranking:
 
 def by_graph(query: Query, matcher: Matcher, size: int) -> Ranking:
     things = sorted(query.things, key=lambda thing: thing.negated)
-    return all_of([*map(matcher.photos, things), *map(matcher.depicting, query.depicts)], size)
+    return all_of([*map(matcher.photos, things), *matcher.settings(query)], size)
 
 
 def by_parts(query: Query, archive: Archive, matcher: Matcher, looks: Looks) -> Ranking:
@@ -105,7 +107,9 @@ def by_parts(query: Query, archive: Archive, matcher: Matcher, looks: Looks) -> 
         return Ranking(scores, lambda photo: (exact if is_exact[photo] else described).reasons(photo))
 
     ranking = by_graph(query, matcher, size)
-    is_loose = not any(_holds_firm(thing, _insists(query) or not _has_details(query)) for thing in query.things)
+    is_loose = not query.not_depicts and not any(
+        _holds_firm(thing, _insists(query) or not _has_details(query)) for thing in query.things
+    )
     if not is_loose or not (_has_details(query) or _unchecked(query, matcher)):
         return ranking
     fit = FIT_SHARPNESS * (looks.of_text(query.text) - FIT)
@@ -128,10 +132,15 @@ def _described(query: Query, matcher: Matcher, looks: Looks, seen: NDArray[np.bo
     """The vector leads. Negations hold, and so do counts if the text insists."""
     insists = _insists(query)
     hard = [thing for thing in query.things if _holds_firm(thing, insists)]
-    held = all_of([matcher.photos(_bare(thing, insists)) for thing in hard], len(seen))
+    held = all_of(
+        [matcher.photos(_bare(thing, insists)) for thing in hard] + matcher.settings(replace(query, depicts=[])),
+        len(seen),
+    )
     named = [one for top in query.things if top not in hard for one in top.everything() if matcher.is_detected(one)]
     parts = [*map(matcher.roughly, named), *map(matcher.depicting, query.depicts)]
-    fit = FIT_SHARPNESS * (looks.of_text(query.text) - FIT)
+    # To the vector, "landscapes without people" is about people.
+    is_only_absent = query.rest and query.things and all(thing.negated for thing in query.things)
+    fit = FIT_SHARPNESS * (looks.of_text(" ".join(query.rest + query.depicts) if is_only_absent else query.text) - FIT)
     odds = fit - UNCHECKED_WORD * min(_unchecked(query, matcher), MOST_UNCHECKED)
     odds += GRAPH_SHARE * sum(np.log(part.chances.clip(LEAST_CHANCE)) for part in parts)
 
@@ -143,7 +152,9 @@ def _described(query: Query, matcher: Matcher, looks: Looks, seen: NDArray[np.bo
 
 
 def _holds_firm(thing: Wanted, counts: bool) -> bool:
-    return any(one.negated or one.not_attributes or (one.count and counts) for one in thing.everything())
+    return any(
+        one.negated or one.not_attributes or one.not_names or (one.count and counts) for one in thing.everything()
+    )
 
 
 def _bare(thing: Wanted, counted: bool) -> Wanted:

@@ -118,6 +118,9 @@ class Searcher:
             results.cannot_tell = self._undecided(query, ranking, archive, tools, page)
         return results
 
+    def score(self, text: str) -> Scored:
+        return self._score(text, self.index(), self._memory(self._language(), self.texts))
+
     def standing(self, text: str, archive: Archive) -> Scored:
         """Score a text that is asked of batch after batch. It is read again only when the words or the facts change."""
         return self._score(text, archive, self._standing(self._language(), archive.facts))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from scenestore.cypher import statements
 from scenestore.features import Floats
-from scenestore.reasoning.chances import Places, logit, sigmoid
+from scenestore.reasoning.chances import Places, logit, ranks, sigmoid
 from scenestore.reasoning.evidence import Claim, Fact, Found, Meaning
 from scenestore.reasoning.looks import Looks
 from scenestore.store.columns import Source
@@ -56,6 +56,10 @@ class Things:
     def given(self, chances: Floats, why: Callable[[int], Claim]) -> "Things":
         """The same things, which must also meet a condition that has these chances."""
         return replace(self, chances=self.chances * chances, tell=lambda place: self.tell(place) & why(place))
+
+    def once(self) -> "Things":
+        """Each object at its best chance."""
+        return self.where((ranks(self.rows, self.chances) == 0) | (self.rows == UNNAMED))
 
     def __add__(self, other: "Things") -> "Things":
         if not len(other):

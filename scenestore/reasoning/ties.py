@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from scenestore.boxes import areas
 from scenestore.features import Floats
 from scenestore.reasoning import sight
 from scenestore.reasoning.chances import Places, best_of, pairs, ranks
 from scenestore.reasoning.evidence import Claim, Fact
 from scenestore.reasoning.language import Language
-from scenestore.reasoning.query import Wanted, grammar
+from scenestore.reasoning.query import AREA, Wanted, by_boxes
 from scenestore.reasoning.things import UNNAMED, Finder, Things
 from scenestore.scene import LIKELY
 from scenestore.store.columns import Columns, Source
@@ -33,6 +34,10 @@ class Ties(NamedTuple):
         return Ties(self.ones[kept], self.others[kept], self.chances[kept], self.edges[kept])
 
 
+def _measure(boxes: Floats, axis: int) -> Floats:
+    return areas(boxes) if axis == AREA else boxes[:, axis] + boxes[:, axis + 2]
+
+
 class Linker:
     def __init__(self, columns: Columns, language: Language, finder: Finder) -> None:
         self._columns, self._language, self._finder = columns, language, finder
@@ -40,7 +45,7 @@ class Linker:
     def ties(self, things: Things, others: Things, link: Wanted) -> Ties:
         """For a link with a count, one tie at most for each pair."""
         found = [self._stored(things, others, link)]
-        if positions := [grammar()["positions"][name] for name in link.predicates if name in grammar()["positions"]]:
+        if positions := [by_boxes()[name] for name in link.predicates if name in by_boxes()]:
             found.append(self._placed(things, others, positions, link.backwards))
         if link.negated and "wearing" in link.predicates:
             found.append(self._worn(things, others, self._site(link)))
@@ -50,7 +55,7 @@ class Linker:
     def is_predicted(self, link: Wanted) -> bool:
         """Whether detected graphs can have the link's first predicate, or it has none."""
         ontology = self._language.ontology
-        return all(name in grammar()["positions"] or ontology.spelling(name) for name in link.predicates[:1])
+        return all(name in by_boxes() or ontology.spelling(name) for name in link.predicates[:1])
 
     def predicates(self, link: Wanted) -> list[str]:
         """The link's own and the narrower ones; and for one that the ontology lacks, its imported spellings."""
@@ -106,7 +111,7 @@ class Linker:
         ones, twos = self._pairs(things, others)
         holds = np.zeros(len(ones), bool)
         for axis, sign in positions:
-            first, second = (side.boxes[:, axis] + side.boxes[:, axis + 2] for side in (things, others))
+            first, second = (_measure(side.boxes, axis) for side in (things, others))
             holds |= (first[ones] - second[twos]) * (-sign if backwards else sign) > 0
         return Ties(ones, twos, np.ones(len(ones), np.float32), np.full(len(ones), UNNAMED)).where(holds)
 

@@ -7,7 +7,7 @@ from itertools import count, pairwise
 from typing import Any
 
 from scenestore.reasoning.matching import Matcher
-from scenestore.reasoning.query import Query, Wanted, grammar
+from scenestore.reasoning.query import AREA, Query, Wanted, by_boxes, options
 from scenestore.scene import LIKELY
 from scenestore.store.readonly import TOKEN
 from scenestore.store.writing import CONTEXT
@@ -30,6 +30,7 @@ def to_cypher(query: Query, matcher: Matcher, filters: list[str]) -> str:
     writer = _Writer(matcher)
     conditions = [writer.condition(thing, None, "  ") for thing in query.things]
     conditions += [_labelled("image", "DEPICTS", name) for name in query.depicts]
+    conditions += [f"NOT {_labelled('image', 'DEPICTS', name)}" for name in query.not_depicts]
     if not (conditions := conditions + filters):
         return ""
     return (
@@ -40,8 +41,15 @@ def to_cypher(query: Query, matcher: Matcher, filters: list[str]) -> str:
 
 
 def _labelled(subject: str, edge: str, name: str) -> str:
-    pattern = f"({subject})-[label:{edge}]->(:Concept {{name: {literal(name)}}})"
-    return f"EXISTS {{ MATCH {pattern} WHERE label.score >= {LIKELY} }}"
+    patterns = [f"({subject})-[label:{edge}]->(:Concept {{name: {literal(option)}}})" for option in options(name)]
+    ways = [f"EXISTS {{ MATCH {pattern} WHERE label.score >= {LIKELY} }}" for pattern in patterns]
+    return f"({' OR '.join(ways)})" if ways[1:] else ways[0]
+
+
+def _measure(thing: str, axis: int) -> str:
+    if axis == AREA:
+        return f"({thing}.x2 - {thing}.x1) * ({thing}.y2 - {thing}.y1)"
+    return f"{thing}.{'xy'[axis]}1 + {thing}.{'xy'[axis]}2"
 
 
 class _Writer:
@@ -54,6 +62,8 @@ class _Writer:
         tests = [f"{thing}.score >= {LIKELY}"]
         if wanted.names or wanted.trait:
             tests.append(f"{thing}.name IN {literal(self._matcher.names(wanted))}")
+        if wanted.not_names:
+            tests.append(f"NOT {thing}.name IN {literal(self._matcher.names(Wanted(wanted.not_names)))}")
         if any(one.negated or one.count for one in wanted.everything()):
             tests.append(f"{thing}.origin <> 'inferred'")
         else:
@@ -62,7 +72,9 @@ class _Writer:
             tests.append(self._tie(wanted, *((thing, owner) if wanted.backwards else (owner, thing))))
         tests += [_labelled(thing, "HAS_ATTRIBUTE", name) for name in wanted.attributes]
         tests += [f"NOT {_labelled(thing, 'HAS_ATTRIBUTE', name)}" for name in wanted.not_attributes]
-        tests += [self.condition(link, thing, f"{indent}  ") for link in wanted.links if not wanted.trait]
+        tests += [
+            self.condition(link, thing, f"{indent}  ") for link in wanted.links if not (wanted.trait and link.is_trait)
+        ]
         lines = [
             f"MATCH (image)-[{shows}:SHOWS]->({thing}:Object)",
             f"WHERE {tests[0]}",
@@ -79,7 +91,7 @@ class _Writer:
         predicates = literal(self._matcher.linker.predicates(link))
         pattern = f"({subject})-[edge:RELATES]->({target})"
         ways = [f"EXISTS {{ MATCH {pattern} WHERE edge.predicate IN {predicates} AND edge.score >= {LIKELY} }}"]
-        for axis, sign in (grammar()["positions"][name] for name in link.predicates if name in grammar()["positions"]):
-            first, second = (f"{end}.{'xy'[axis]}1 + {end}.{'xy'[axis]}2" for end in (subject, target))
+        for axis, sign in (by_boxes()[name] for name in link.predicates if name in by_boxes()):
+            first, second = (_measure(end, axis) for end in (subject, target))
             ways.append(f"{first} {'>' if sign > 0 else '<'} {second}")
         return f"({' OR '.join(ways)})"

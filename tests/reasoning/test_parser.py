@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from itertools import cycle
 from math import inf
 from pathlib import Path
 
@@ -12,7 +14,8 @@ from hypothesis import strategies as st
 
 from scenestore.reasoning.ontology import Ontology
 from scenestore.reasoning.parser import Parser
-from scenestore.reasoning.query import Wanted
+from scenestore.reasoning.parsing.tagger import Tag
+from scenestore.reasoning.query import Query, Wanted
 from scenestore.settings import Settings
 from scenestore.vocabulary import DATA, Vocabulary, shipped
 
@@ -37,7 +40,27 @@ def parse():
         ("a can", "a can"),
         ("a person lying", "a person who is lying"),
         ("a car that is neither red nor blue", "a car that is not red and is not blue"),
-        ("a red or blue car", "a car; described by “red blue”"),
+        ("a red or blue car", "a red or blue car"),
+        ("a person sitting or lying", "a person who is sitting or lying"),
+        ("a rusty or new car", "a car; described by “rusty new”"),
+        ("animals other than cats and dogs", "an animal that is not a cat or dog"),
+        ("food that is not pizza", "food that is not a pizza"),
+        ("animals but no dogs", "an animal, and no dog in the photo"),
+        ("dogs -cats", "a dog, and no cat in the photo"),
+        ("photos without people", "no person in the photo"),
+        ("a kitchen or a bathroom", "a scene of kitchen or bathroom"),
+        ("a sink not in a kitchen", "a sink; not a scene of kitchen"),
+        ("all dogs on sofas", "a dog that is on a couch"),
+        ("find every dog on a bed", "a dog that is on a bed"),
+        ("none of the workers wear a helmet", "a worker, and no worker who is wearing a helmet in the photo"),
+        ("an unattended child", "a child and exactly 1 person"),
+        ("a helmet not being worn", "a helmet that nothing is wearing"),
+        ("sharp things near a child", "something sharp that is near a child"),
+        ("is an animal that swims in danger?", "an animal that swims; asking about “in danger”"),
+        ("is nobody in danger?", "a person; with no sign of “in danger”"),
+        ("1,000 people", "a person; described by “1000”"),
+        ("two hundred birds", "exactly 200 birds"),
+        ("loaves", "a loaf"),
         ("a woman in red", "a woman; described by “red”"),
         ("a man rides a brown horse", "a man who is riding a brown horse"),
         ("a woman sitting on a bench holding a cup", "a woman who is sitting on a bench and is holding a cup"),
@@ -95,7 +118,7 @@ def test_nearly_all_of_the_varied_searches_are_read_right(parse):
             "a vehicle with two wheels",
             Wanted(
                 ["vehicle"],
-                links=[Wanted(["wheel"], count=(2, 2), predicates=("has", "with"))],
+                links=[Wanted(["wheel"], count=(2, 2), predicates=("has", "with"), is_trait=True)],
                 trait="with two wheels",
             ),
         ),
@@ -129,15 +152,54 @@ def test_a_users_own_words_and_predicates_need_no_training(tmp_path):
 
 
 WORDS = "a no not or and , without with two red on riding by left of dog man hat it that is 's something kitchen `"
+WORDS += " every all none except than animal blue alone safe in danger worn larger -cat"
 
 
-@limits(deadline=None)
+@limits(deadline=None, derandomize=True, database=None)
 @given(st.lists(st.sampled_from(WORDS.split()), max_size=14).map(" ".join) | st.text())
 def test_any_text_gives_a_well_formed_query(parse, text):
-    query = parse(text)
+    assert_well_formed(parse(text))
+
+
+@limits(deadline=None, derandomize=True, database=None, max_examples=500)
+@given(
+    st.lists(st.tuples(st.sampled_from(WORDS.split()[:-1]), st.sampled_from([Tag.THING, Tag.LINK, *Tag])), max_size=10)
+)
+def test_so_does_any_mistake_of_the_network(parse, tagged):
+    mistaken = copy(parse)
+    mistaken.tag = lambda words, _: [tag for _, (_, tag) in zip(words, cycle(tagged))]
+    assert_well_formed(mistaken(" ".join(word for word, _ in tagged)))
+
+
+def assert_well_formed(query):
     assert query.reading
     assert not any(thing.predicates or thing.backwards for thing in query.things)
     assert all(link.predicates for top in query.things for thing in top.everything() for link in thing.links)
+
+
+NAMES = st.sampled_from(["dog", "cat", "horse", "chair", "bench", "car", "bottle", "bicycle"])
+COLOURS = st.lists(st.sampled_from(["red", "white", "black", "red or blue"]), max_size=1)
+LINKS = st.builds(
+    Wanted,
+    st.lists(NAMES, min_size=1, max_size=1),
+    COLOURS,
+    negated=st.booleans(),
+    predicates=st.sampled_from([("on",), ("near",), ("behind",), ("left of",), ("larger than",)]),
+)
+THINGS = st.builds(
+    Wanted,
+    st.lists(NAMES, min_size=1, max_size=1),
+    COLOURS,
+    count=st.sampled_from([None, (2, 2), (3, inf), (0, 4), (2, 5)]),
+    links=st.lists(LINKS, max_size=1),
+)
+
+
+@limits(deadline=None, derandomize=True, database=None)
+@given(THINGS, st.lists(NAMES, max_size=1), st.sampled_from([str, str.upper, " {} ?".format, "show me {}".format]))
+def test_a_reading_is_read_as_itself_however_it_is_typed(parse, thing, absent, typed):
+    query = Query("", [thing, *(Wanted([name], negated=True) for name in absent)])
+    assert parse(typed(query.reading)).things == query.things
 
 
 def test_the_end_of_a_very_long_text_only_describes_the_photo(parse):

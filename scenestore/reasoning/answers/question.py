@@ -89,6 +89,26 @@ class Question:
         return self.kind in (Kind.CHOOSE, Kind.CHOOSE_LINK, Kind.COMPARE)
 
 
+def without(kind: str, text: str) -> str:
+    """The text less the terms of that kind."""
+    return re.sub(rf"(?i)\b(?:{'|'.join(terms()[kind])})\b", "", text)
+
+
+def counted_things(text: str) -> str | None:
+    """From "how many dogs are there?", the search "dogs"."""
+    found = re.match(r"(?is)\W*(?:how many|(?:what is the )?number of|count)(?: of)?(?: the| my| these)? (.*\w)", text)
+    return found and without("in_all", found[1])
+
+
+def compared(text: str) -> tuple[str, str] | None:
+    """From "are there more cats than dogs?", what there should be more of, and what fewer."""
+    found = re.match(r"(?is)\W*(?:are there|is there|do \w+ have) (more|fewer|less) (?!than)(.+) than (.*\w)", text)
+    if not found:
+        return None
+    first, second = (without("in_all", side) for side in found.group(2, 3))
+    return (first, second) if found[1].lower() == "more" else (second, first)
+
+
 def counted_photos(text: str) -> str | None:
     """From "how many photos show a dog?", the search "a dog". It is empty for all photos, and None for other texts."""
     photos, showing = "|".join(terms()["photos"]), "|".join(terms()["showing"])

@@ -1,14 +1,16 @@
 """Builds a ``Query`` from a search's phrases."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 
 from scenestore.reasoning.parsing.clause import Clause
 from scenestore.reasoning.parsing.links import Links, as_posture
 from scenestore.reasoning.parsing.nouns import Nouns
 from scenestore.reasoning.parsing.phrases import Phrase, spell_attributes
+from scenestore.reasoning.parsing.quantifiers import quantify
 from scenestore.reasoning.parsing.tagger import Tag, depiction
-from scenestore.reasoning.query import Query, Wanted, grammar
+from scenestore.reasoning.query import Query, Wanted, either, grammar
 from scenestore.vocabulary import attribute_spellings
 
 CONNECTING = (Tag.LINK, Tag.PASSIVE, Tag.WITH, Tag.WITHOUT)
@@ -22,10 +24,15 @@ class Assembly:
         self._clause = Clause(query, links)
         # What "on the left" and "on the right" were said of.
         self._sides: dict[str, Wanted] = {}
+        # Where the last thing's words end, and where the first one's do.
+        self._end = self._subject_end = 0
 
     def add(self, phrases: Sequence[Phrase]) -> None:
         ways: list[Phrase] = []
+        stages: list[Wanted] = []
         for at, phrase in enumerate(phrases):
+            if phrase.tag in (*CONNECTING, Tag.AFTER) and not phrase.joint:
+                stages += deepcopy(self._query.things[:1])
             following = phrases[at + 1] if at + 1 < len(phrases) else Phrase(0, skipped=[*self._words[phrase.end :]])
             if self._clause.last and phrase.text in grammar()["absent"] and following.tag != Tag.THING:
                 # "A worker whose helmet is missing".
@@ -45,6 +52,54 @@ class Assembly:
                 self._state(phrase, phrases[at - 1] if at else None)
             else:
                 self._other(phrase)
+        if self._query.things:
+            self._split_goal(self._query.things[0])
+            quantify(self._query, self._words[: self._subject_end], stages, self._is_statement(phrases))
+            self._alone(self._query.things[0])
+
+    def _is_statement(self, phrases: Sequence[Phrase]) -> bool:
+        """Whether it has a verb of its own: "all workers wear helmets", but not "all workers who wear helmets"."""
+        words = set(self._words)
+        has_verb = any(phrase.is_verb and not phrase.words[0].endswith(("ing", "ed")) for phrase in phrases)
+        has_verb |= not words.isdisjoint(grammar()["copulas"] + grammar()["having"])
+        return has_verb and words.isdisjoint(grammar()["relatives"])
+
+    def _split_goal(self, subject: Wanted) -> None:
+        """In "is an animal that swims in danger?", the trait must end before the question does."""
+        words, trait = self._words, subject.trait.split()
+        cuts = [at for at, word in enumerate(trait) if at and word in grammar()["prepositions"]]
+        is_open = words[0] in grammar()["copulas"] and "there" not in words and words[-1:] == trait[-1:]
+        if (
+            cuts
+            and is_open
+            and not (self._query.goal or subject.links or set(words).isdisjoint(grammar()["relatives"]))
+        ):
+            subject.trait, self._query.goal = " ".join(trait[: cuts[-1]]), " ".join(trait[cuts[-1] :])
+
+    def _alone(self, subject: Wanted) -> None:
+        """A child alone is the only person in the photo, and a dog alone is with none."""
+        query, said = self._query, f" {' '.join(self._words)} "
+        words = next((alone.split() for alone in grammar()["alone"] if f" {alone} " in said), [])
+        if not words or subject.negated or subject.count or not self._links.is_alive(subject):
+            return
+        query.goal = "" if query.goal.split() == words else query.goal
+        query.rest[:] = [word for word in query.rest if word not in words]
+        subject.attributes = [word for word in subject.attributes if word not in words]
+        for link in subject.links:
+            link.predicates = tuple(one for one in link.predicates if one.split()[0] not in words) or link.predicates
+        is_person = self._links.is_a(subject, "person")
+        query.things.append(Wanted(["person"], count=(1, 1) if is_person else None, negated=not is_person))
+
+    def _excludes(self, thing: Wanted, leading: Sequence[str]) -> bool:
+        """The dogs of "animals other than dogs" narrow the animals down; those of "animals but no dogs" do not."""
+        if not (last := self._clause.last) or thing != Wanted(thing.names, negated=thing.negated) or not thing.names:
+            return False
+        said = " ".join(word for word in leading if word not in grammar()["fillers"] and word != ",")
+        goes_on = last.thing.not_names and said in ("", "and", "or", "nor", "and not")
+        is_kind = all(self._nouns.kind_of(last.thing, name) for name in thing.names)
+        if excluded := bool(is_kind and (goes_on or said in grammar()["excluding"])):
+            last.thing.not_names += thing.names
+        return excluded
 
     def _ends_relative_clause(self, phrase: Phrase) -> bool:
         """As "eating" does in "the cake that a boy is eating"."""
@@ -60,6 +115,10 @@ class Assembly:
             self._setting(place, phrase, ways)
             return
         thing = self._nouns.wanted(phrase)
+        leading, self._end = self._words[self._end : phrase.end - len(phrase.words)], phrase.end
+        self._subject_end = self._subject_end or phrase.end
+        if self._excludes(thing, leading):
+            return
         if last and phrase.text in ("one", "ones"):
             thing.names = list(last.thing.names)
         if ways:
@@ -89,9 +148,13 @@ class Assembly:
         if not place:
             self._other(replace(phrase, tag=Tag.REST))
         elif phrase.negated or any(way.negated or way.tag == Tag.WITHOUT for way in ways):
-            self._query.rest += ["not", place]
+            self._query.not_depicts.append(place)
+        elif any(way.words[-1] == "outside" for way in ways):
+            self._query.rest += ["outside", place]
         elif phrase.joint == "or" and self._query.depicts:
-            self._query.rest += [self._query.depicts.pop(), place]
+            self._query.depicts.append(either([self._query.depicts.pop(), place]))
+        elif phrase.joint == "or" and self._query.not_depicts:
+            self._query.not_depicts.append(place)
         else:
             self._query.depicts.append(place)
         self._nouns.leave(phrase.attributes)
@@ -135,15 +198,37 @@ class Assembly:
             elif not thing:
                 self._nouns.leave([word])
             elif phrase.negated:
-                thing.not_attributes.append(word)
+                self._deny(thing, word)
             elif is_choice:
-                self._nouns.leave([*thing.attributes[-1:], word])
+                earlier = thing.attributes[-1:]
                 del thing.attributes[-1:]
+                self._nouns.choose(thing, [*earlier, word])
             elif not self._lack(thing, word):
                 self._nouns.describe(thing, [word])
 
-    def _other(self, phrase: Phrase) -> None:
+    def _deny(self, thing: Wanted, word: str) -> None:
+        """What follows "not" may be an attribute, a kind ("pizza"), or what nobody does to it ("worn")."""
+        is_attribute = word in attribute_spellings()
+        if not is_attribute and (name := self._nouns.kind_of(thing, word)):
+            thing.not_names.append(name)
+        elif not is_attribute and (predicate := self._links.undergone(word)):
+            thing.links.append(Wanted([], negated=True, predicates=(predicate,), backwards=True))
+        else:
+            thing.not_attributes.append(word)
+
+    def _goal(self, phrase: Phrase) -> None:
         query, last = self._query, self._clause.last
+        opposite = grammar()["opposite_goals"].get(phrase.text)
+        if query.goal:
+            query.goal = " ".join(filter(None, [query.goal, phrase.joint, "not" * phrase.negated, phrase.text]))
+            return
+        query.goal, query.goal_negated = opposite or phrase.text, phrase.negated != bool(opposite)
+        if last and last.thing.negated and not (last.host or phrase.joint):
+            # "Nobody is in danger".
+            last.thing.negated, query.goal_negated = False, not query.goal_negated
+
+    def _other(self, phrase: Phrase) -> None:
+        last = self._clause.last
         said = "not " * phrase.negated + phrase.text
         if phrase.tag == Tag.COUNT and last and phrase.words != ["one"]:
             earlier = [f"{last.thing.count[0]:g}"] if last.thing.count else []
@@ -153,7 +238,7 @@ class Assembly:
         elif phrase.tag == Tag.TRAIT:
             self._clause.begin(Wanted([], trait=said), phrase)
         elif phrase.tag == Tag.GOAL:
-            query.goal = " ".join(filter(None, [query.goal, query.goal and phrase.joint, said]))
+            self._goal(phrase)
         elif last and phrase.words[-1] in ("left", "right"):
             self._side(phrase.words[-1], last.thing)
         else:

@@ -6,7 +6,8 @@ from scenestore.reasoning.parsing.attachment import Mention, hosts
 from scenestore.reasoning.parsing.links import HOLDING, Links
 from scenestore.reasoning.parsing.phrases import Phrase
 from scenestore.reasoning.parsing.tagger import Tag
-from scenestore.reasoning.query import Query, Wanted
+from scenestore.reasoning.query import Query, Wanted, either, options
+from scenestore.vocabulary import attribute_spellings
 
 
 class Clause:
@@ -50,8 +51,11 @@ class Clause:
         thing = self.mentions[-1].thing
         thing.names = list(dict.fromkeys(thing.names + other.names)) if thing.names and other.names else []
         if other.attributes and other.attributes != thing.attributes:
-            self._query.rest += thing.attributes + other.attributes
-            thing.attributes = []
+            said = thing.attributes + other.attributes
+            is_choice = len(said) == 2 * len(thing.attributes) == 2
+            is_choice &= all(word in attribute_spellings() for word in options(either(said)))
+            self._query.rest += [] if is_choice else said
+            thing.attributes = [either(said)] if is_choice else []
 
     def shares_way(self, thing: Wanted, is_subject: bool) -> bool:
         """Whether a thing after "and" is reached as the last one was: the tie of "wearing a hat and a tie"."""
@@ -77,8 +81,8 @@ class Clause:
                 thing.predicates = tuple(dict.fromkeys(thing.predicates + links.possessing(host, thing, held_too=True)))
         # "An animal that eats grass" may mean a kind of animal, which "an animal that is eating grass" does not.
         is_general = way.is_having or (way.follows("relatives") and not way.follows("copulas"))
-        if host and said and is_general and links.is_broad(host) and not thing.negated:
-            host.trait = said
+        if host and said and is_general and links.is_broad(host) and not (thing.negated or host.trait):
+            host.trait, thing.is_trait = said, True
             if not links.knows(thing):
                 return
         self._attach(host, thing, way)
@@ -150,7 +154,9 @@ class Clause:
         is_cycle = any(other is host for other in thing.everything())
         if is_worn or is_cycle or not (is_had or last.way.tag == Tag.THING) or not self._remove(last):
             return False
-        thing.predicates, thing.backwards, thing.negated, host.trait = (), True, thing.negated or way.negated, ""
+        if thing.is_trait:
+            host.trait, thing.is_trait = "", False
+        thing.predicates, thing.backwards, thing.negated = (), True, thing.negated or way.negated
         self._relate(thing, replace(way, tag=Tag.LINK))
         host.links.append(thing)
         self.mentions[-1] = Mention(thing, host, way)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import simplemma
 
 from scenestore.reasoning.ontology import Ontology
-from scenestore.reasoning.query import Wanted, grammar
+from scenestore.reasoning.query import Wanted, by_boxes, grammar
 from scenestore.vocabulary import Vocabulary, lemmas
 
 HOLDING = ("holding", "carrying")
@@ -46,11 +46,16 @@ class Links:
             return ((known,), []) if known else ((typed, tail), verb)
         return (typed,), []
 
+    def undergone(self, participle: str) -> str | None:
+        """Gives "wearing" for "worn"."""
+        gerund = _gerund(participle)
+        return self._ontology.spelling(gerund) if gerund != participle and not participle.endswith("s") else None
+
     def knows(self, link: Wanted) -> bool:
         return self.is_position(link) or any(map(self._ontology.spelling, link.predicates))
 
     def is_position(self, link: Wanted) -> bool:
-        return any(word in grammar()["positions"] for word in link.predicates)
+        return any(word in by_boxes() for word in link.predicates)
 
     def is_spatial(self, link: Wanted) -> bool:
         """Whether the link says where its subject is, as "on" and "riding" do."""
@@ -87,7 +92,7 @@ def _position(words: Sequence[str]) -> str | None:
     """Gives "left of" for "standing on the left side of"."""
     said = " ".join(word for word in words if word not in grammar()["position_padding"])
     verb, _, others = said.partition(" ")
-    positions = grammar()["position_words"]
+    positions = grammar()["position_words"] | grammar()["size_words"]
     # Graphs have "jumping over" and "flying over" as predicates of their own.
     is_posture = as_posture(verb) in grammar()["postures"] and others != "over"
     return positions.get(said) or (positions.get(others) if is_posture else None)

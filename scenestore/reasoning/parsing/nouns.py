@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 
+import simplemma
 from inflection import singularize
 
 from scenestore.reasoning.parsing.links import Links
 from scenestore.reasoning.parsing.phrases import Phrase, count, spell_attributes
-from scenestore.reasoning.query import Wanted, grammar
-from scenestore.vocabulary import Vocabulary, attribute_spellings, lemmas
+from scenestore.reasoning.query import Wanted, either, grammar, options
+from scenestore.vocabulary import Vocabulary, attribute_spellings, lemmas, singulars
+
+
+def _is_lemma(word: str) -> bool:
+    return "" != word == lemmas(word) and simplemma.is_known(word, lang="en")
 
 
 class Nouns:
@@ -23,7 +28,7 @@ class Nouns:
         self.count(thing, phrase.amount)
         said = [word for word in phrase.attributes if not self.lacked(word) and word not in grammar()["fillers"]]
         if phrase.either:
-            self.leave(said)
+            self.choose(thing, list(spell_attributes(said)))
         else:
             self.describe(thing, list(spell_attributes(said)))
         return thing
@@ -34,7 +39,8 @@ class Nouns:
     def is_thing(self, phrase: Phrase) -> bool:
         """Not so "the background", a colour, a stray letter, or a word in another script."""
         is_word = any("a" <= letter <= "z" for letter in phrase.text) and len(phrase.text) > 1
-        is_boxless = phrase.text in grammar()["regions"] or phrase.text in attribute_spellings()
+        is_region = any(form in grammar()["regions"] for form in (phrase.text, phrase.text.removesuffix("s")))
+        is_boxless = is_region or phrase.text in attribute_spellings()
         return self.is_listed(phrase) or (is_word and not is_boxless)
 
     def _names(self, words: list[str]) -> list[str]:
@@ -43,9 +49,11 @@ class Nouns:
         if said in grammar()["unnamed"] and self._vocabulary.find(said) in (None, "thing"):
             return []
         if head.endswith("s") and not head.endswith(("ss", "us", "is")):
-            forms = (singularize(head), lemmas(head))
-            head = next((form for form in forms if form == lemmas(form) or self._vocabulary.find(form)), forms[0])
+            forms = (singularize(head), *singulars(head))
+            head = next((form for form in forms if _is_lemma(form) or self._vocabulary.find(form)), forms[0])
         singular = " ".join([*others, head])
+        if names := grammar()["groups"].get(singular):
+            return list(names)
         spellings = (said, singular, "".join(words), grammar()["other_names"].get(said, ""))
         if name := next(filter(None, map(self._vocabulary.find, spellings)), None):
             return [name]
@@ -76,6 +84,19 @@ class Nouns:
         ]
         thing.trait = " ".join([*thing.trait.split(), *traits])
         thing.attributes += [word for word in attributes if word not in traits]
+
+    def choose(self, thing: Wanted, attributes: Sequence[str]) -> None:
+        """Any one of these will do. The graph can check that only if it knows them all."""
+        if attributes and all(word in attribute_spellings() for one in attributes for word in options(one)):
+            thing.attributes.append(either(attributes))
+        else:
+            self.leave(attributes)
+
+    def kind_of(self, thing: Wanted, word: str) -> str | None:
+        """The name that a word stands for, if it is a narrower one than the thing's."""
+        name = self._vocabulary.find(word)
+        is_narrower = name and (not thing.names or set(thing.names) & set(self._vocabulary.ancestors(name)))
+        return name if is_narrower else None
 
     def leave(self, words: Sequence[str]) -> None:
         self._rest += [word for word in words if word not in grammar()["fillers"] and word[0].isalnum()]

@@ -124,7 +124,7 @@ def count(words: Sequence[str]) -> tuple[float, float] | None:
     said = f" {' '.join(words)} "
     if not numbers:
         return next(((fewest, math.inf) for word, fewest in grammar()["vague"].items() if f" {word} " in said), None)
-    if len(numbers) > 1 and words[-1] == "dozen":
+    if len(numbers) > 1 and words[-1] in ("dozen", "hundred"):
         numbers = [math.prod(numbers)]
     elif len(numbers) > 1 and words[-2] in grammar()["other_numbers"] and numbers[-2] > numbers[-1]:
         # "Twenty two".

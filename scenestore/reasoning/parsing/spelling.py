@@ -23,6 +23,8 @@ def split(text: str) -> list[str]:
     short_forms = grammar()["short_forms"]
     words: list[str] = []
     text = re.sub(r"\bno one\b", "nobody", plain(text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
+    # The comma of "1,000" parts no clauses, and the minus of "dogs -cats" is a word.
+    text = re.sub(r"(?<!\S)-(?=[^\W\d])", " and no ", re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)).removeprefix(" and ")
     for word in _WORD.findall(text):
         words += (short_forms.get(word) or re.sub(r"'s$", " 's", re.sub(r"n't$", " not", word))).split()
     while words[-1:] == [","]:

@@ -95,6 +95,18 @@ ABOUT_ARCHIVE = {
     "What is the most common animal?": "horse, dog",
     "Which photos have a dog?": "1 photo",
     "Why is the horse brown?": "cannot tell",
+    "How many people have no helmet?": "3",
+    "How many horses and dogs are there?": "3",
+    "How many kinds of animals are there?": "2",
+    "Is everyone wearing a helmet?": "no",
+    "Are all the bicycles blue?": "yes",
+    "Are there no dogs?": "no",
+    "Are there no giraffes?": "yes",
+    "Are there more horses than dogs?": "yes",
+    "Are there more dogs than horses?": "no",
+    "What is the least common animal?": "dog, horse",
+    "Which photos show a dog?": "1 photo",
+    "How many people are there on average?": "cannot tell",
 }
 
 
