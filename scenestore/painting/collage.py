@@ -1,6 +1,7 @@
 """From a layout to a picture, composed of the archive's own photos."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
@@ -37,6 +38,8 @@ MOST_UNREAD = 200
 CLEAN, TRIES, RAGGED = 0.85, 3, 10.0
 # A thing that was not asked for is drawn only from a piece with this merit.
 WORTH_ADDING = 2.0
+# Nor is it drawn with this share of it behind another thing.
+IN_THE_WAY = 0.3
 # A background with no asked-for scenery is out of focus by this many pixels, which sets the things off.
 DEFOCUS = 0.8
 # The network is the default only if it beats plain blending; see docs/collage.md.
@@ -78,8 +81,9 @@ class Collage:
         try:
             return pictures.original(self._graph, self._settings, id, SOURCE_SIDE)
         except NotFoundError:
-            kept = pictures.thumbnail_path(self._settings, id)
-            return Image.open(kept).convert("RGB") if kept.exists() else None
+            with suppress(OSError), Image.open(pictures.thumbnail_path(self._settings, id)) as kept:
+                return kept.convert("RGB")
+        return None
 
     def _outline(self, id: str, photo: Image.Image, box: Floats) -> Outline:
         if not (kept := self._outlines(id, box.tobytes())):
@@ -110,6 +114,7 @@ class _Sheet:
         self._stock, self._chance, self._outline, self._boxes = stock, chance, outline, boxes_of(layout)
         self._read = lru_cache(maxsize=TRIES + 1)(read)
         self._pieces = Pieces(stock, self._layout, [at for at, one in enumerate(layout.objects) if one.box], chance)
+        self._is_extra = self._pieces.is_extra
         self._layers: list[pasting.Layer] = []
         # The photo that gave each thing, where the thing went, and the index's rows that are spent.
         self._given: dict[int, int] = {}
@@ -147,9 +152,6 @@ class _Sheet:
     def _is(self, place: int, kind: str) -> bool:
         return self._stock.is_a(self._layout.objects[place].name, kinds_table()[kind])
 
-    def _is_extra(self, place: int) -> bool:
-        return self._layout.objects[place].origin == "inferred"
-
     def _photo(self, photo: int) -> Image.Image | None:
         picture = self._read(self._stock.photos.ids[photo])
         if picture is None:
@@ -175,12 +177,18 @@ class _Sheet:
 
     def _add(self, place: int) -> None:
         whole = self._pieces.wholes.get(place, -1)
-        if place in self._given or (whole >= 0 and self._is_extra(place)):
+        if place in self._given or (self._is_extra(place) and (whole >= 0 or self._is_in_the_way(place))):
             return
         if whole in self._given and self._is(place, "inborn") and not self._layout.objects[place].attributes:
             self._given[place] = self._given[whole]
         elif chosen := self._choose(place):
             self._paste(place, *chosen)
+
+    def _is_in_the_way(self, place: int) -> bool:
+        """Whether a thing would stick out from behind one that it has nothing to do with."""
+        related = {end for one in self._layout.relations if place in (one.subject, one.object) for end in one[:3:2]}
+        others = np.array([box for other, box in self._drawn.items() if other not in related]).reshape(-1, 4)
+        return bool((insides(self._boxes[[place]], others) > IN_THE_WAY).any())
 
     def _choose(self, place: int) -> tuple[Piece, Image.Image] | None:
         """The best piece that can be read and cut out cleanly."""

@@ -10,6 +10,7 @@ from PIL import Image
 from scenestore.errors import InputError
 from scenestore.ingest.folders import check_not_original
 from scenestore.ingest.generated import FORMATS, marked
+from scenestore.paths import check_output, written_whole
 from scenestore.scene import Scene
 
 
@@ -48,10 +49,12 @@ class Painting:
         file = Path(path).expanduser()
         data = self.to_bytes(format_of(file))
         check_not_original(file)
+        check_output(file)
         try:
-            file.write_bytes(data)
+            with written_whole(file) as unfinished:
+                unfinished.write_bytes(data)
         except OSError as error:
-            raise InputError(f"Cannot write {file}: {error.strerror}. Name a file in a folder that exists.") from error
+            raise InputError(f"Cannot write {file}: {error.strerror}. Choose another place.") from error
 
     def to_json(self) -> dict[str, Any]:
         return {"sources": [source._asdict() for source in self.sources], "missing": list(self.missing)}

@@ -65,11 +65,11 @@ class Pieces:
             for place in things
             for other in things
         }
-        by_importance = sorted(things, key=lambda place: (self._is_extra(place), -sizes[place]))
+        by_importance = sorted(things, key=lambda place: (self.is_extra(place), -sizes[place]))
         for place in by_importance:
             tied = [other for other in by_importance if {(place, other), (other, place)} & related]
             round_it = [other for other in by_importance[::-1] if shares[place, other] > WITHIN]
-            hosts = [other for other in [*tied, *round_it] if self._is_extra(other) <= self._is_extra(place)]
+            hosts = [other for other in [*tied, *round_it] if self.is_extra(other) <= self.is_extra(place)]
             if wholes := [other for other in hosts if is_part[place, other] and shares[place, other] > 0]:
                 self.wholes[place] = self.carriers[place] = wholes[0]
         for rank, place in enumerate(by_importance):
@@ -77,9 +77,10 @@ class Pieces:
                 is_free = place not in self.carriers and other not in self.wholes
                 if is_free and shares[place, other] > 0 and {(place, other), (other, place)} & related:
                     self.carriers[place] = other
-        self.order = sorted(places, key=lambda place: (place in self.wholes, self._is_extra(place), -sizes[place]))
+        self.order = sorted(places, key=lambda place: (place in self.wholes, self.is_extra(place), -sizes[place]))
 
-    def _is_extra(self, place: int) -> bool:
+    def is_extra(self, place: int) -> bool:
+        """Whether enrichment added the thing."""
         return self._layout.objects[place].origin == "inferred"
 
     def _carried(self, place: int) -> list[int]:
@@ -97,7 +98,7 @@ class Pieces:
                 parts = stock.things(self._layout.objects[other].name)
                 fits = parts.chances**2 * self._likeness(other, parts.rows)
                 promise = np.maximum(promise * 0.5, best_of(parts.photos, fits, len(stock.usable))[things.photos])
-            hopes += (TOGETHER + ARRANGED) * promise * (EXTRA if self._is_extra(other) else 1)
+            hopes += (TOGETHER + ARRANGED) * promise * (EXTRA if self.is_extra(other) else 1)
         shortlist = stock.best(things.photos, hopes, SHORTLIST)
         nearby, pieces = stock.shown_in(things.photos[shortlist]), []
         for at in shortlist.tolist():
@@ -174,7 +175,7 @@ class Pieces:
             gains -= ATTRIBUTE * (1 - self._likeness(other, things.rows[near])) / 1.5
             if (gains := gains * (ties >= FAINTEST)).max() > 0:
                 rows[other] = int(things.rows[near[gains.argmax()]])
-                gained += gains.max() * (EXTRA if self._is_extra(other) else 1) + self._gather(other, rows)
+                gained += gains.max() * (EXTRA if self.is_extra(other) else 1) + self._gather(other, rows)
         return gained
 
     def _clutter(self, place: int, rows: dict[int, int], nearby: Places) -> float:

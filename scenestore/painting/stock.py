@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from scenestore.encoders.text import photo_prompt
 from scenestore.features import Floats
+from scenestore.painting.geometry import is_kind
 from scenestore.reasoning.chances import Places
 from scenestore.reasoning.language import Language
 from scenestore.reasoning.looks import DEVIATION, USUAL, Looks
@@ -42,7 +43,10 @@ class Stock:
         self.photos, self.columns, self.objects = archive.photos, archive.columns, archive.columns["objects"]
         self._texts, looks = searcher.texts, Looks(graph, archive.photos, language.vocabulary, searcher.texts)
         self._finder = Finder(archive, language.vocabulary, searcher.kinds, looks)
-        self.usable = ~np.isin(self.columns["photos"]["id"], [id.encode() for id in exclude])
+        is_excluded = np.isin(self.columns["photos"]["id"], [id.encode() for id in exclude])
+        # The other frames of an excluded frame's clip are all but the same picture.
+        clips = self.columns["photos"]["clip"]
+        self.usable = ~is_excluded & ~np.isin(clips, clips[is_excluded & (clips != b"")])
         self.paths: dict[int, str] = {}
         self.things, self.words_of = cache(self._things), cache(self._words_of)
         self.unwanted = np.zeros(len(self.columns.words), bool)
@@ -76,14 +80,11 @@ class Stock:
         return (cosines[:, 0] - USUAL) / DEVIATION * self.photos.seen
 
     def is_a(self, name: str, kinds: Iterable[str]) -> bool:
-        word = self._word(name)
-        return not {word, *self._vocabulary.ancestors(word)}.isdisjoint(kinds)
+        return is_kind(self._word(name), kinds, self._vocabulary)
 
     def _words_of(self, *kinds: str) -> NDArray[np.bool_]:
         """For each of the index's words, whether it is of one of these kinds."""
-        return np.array(
-            [not {word, *self._vocabulary.ancestors(word)}.isdisjoint(kinds) for word in self.columns.words]
-        )
+        return np.array([is_kind(word, kinds, self._vocabulary) for word in self.columns.words], bool)
 
     def parts_of(self, name: str) -> list[str]:
         return [part for whole, parts in kinds_table()["parts"].items() if self.is_a(name, [whole]) for part in parts]

@@ -34,6 +34,7 @@ PHOTOS = {
 
 @pytest.fixture(scope="module")
 def archive(local_store, renew, tmp_path_factory):
+    """While it is still empty, it says what to do."""
     folder, lines = tmp_path_factory.mktemp("discs"), []
     for number, (name, (ground, things, relations)) in enumerate(PHOTOS.items()):
         photo = Image.new("RGB", (600 + number, 600), ground)
@@ -48,6 +49,8 @@ def archive(local_store, renew, tmp_path_factory):
     (folder / "scenes.jsonl").write_text("\n".join(map(json.dumps, lines)))
     renew(*local_store)
     with SceneStore(**local_store[0].model_dump()) as store:
+        with pytest.raises(InputError, match="scenestore ingest"):
+            store.painter.collage(layout(("car", MIDDLE), place="beach"))
         store.import_scenes(folder / "scenes.jsonl")
         store.thumbnail(store.scene("kept.png").id)
         files.set_offline(local_store[1], [str(folder / "offline.png")])
@@ -72,7 +75,7 @@ def layout(*things, relations=(), place=None, extra=()):
 
 def givers(painting):
     found = {place: source.path for source in painting.sources for place in source.objects}
-    found |= {"background": source.path for source in painting.sources if source.background}
+    (found["background"],) = (source.path for source in painting.sources if source.background)
     return {key: path.rpartition("/")[2].removesuffix(".png") for key, path in found.items()}
 
 
