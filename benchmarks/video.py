@@ -80,8 +80,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home, SceneStore(home) as store:
         (engine,) = (
             one
-            for one in psutil.process_iter(["name", "cmdline"])
-            if one.info["name"].startswith("java") and home in " ".join(one.info["cmdline"] or ())
+            for one in psutil.process_iter(["name", "cmdline", "cwd"])
+            if one.info["name"].startswith("java") and home in f"{one.info['cwd']} {one.info['cmdline']}"
         )
         # Models load, kernels compile and the engine plans its statements before the clock starts.
         store.ingest(folder / "warm.mp4")

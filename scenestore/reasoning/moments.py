@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scenestore.features import Floats
 from scenestore.reasoning.chances import Places
 from scenestore.reasoning.evidence import Moment
+from scenestore.scene import LIKELY
 from scenestore.store.columns import Columns
 
 
@@ -59,10 +60,14 @@ def frames_at(columns: Columns, places: Places, scores: Iterable[float]) -> Iter
 
 
 def runs_by_best(columns: Columns, scores: Floats, least: float) -> dict[int, Run]:
-    """The runs of the frames that score enough, each by the place of its best frame."""
+    """The runs of the frames that score enough, each by the place of its best frame.
+
+    Unlikely frames make runs of their own, so that asking for weaker matches too leaves the likely ones as they are.
+    """
     places = np.flatnonzero(columns.is_frame & (scores >= least))
     place_of = {columns.ids[place]: place for place in places.tolist()}
-    return {place_of[run.best.id]: run for run in runs(frames_at(columns, places, scores[places].tolist()))}
+    kinds = places[scores[places] >= LIKELY], places[scores[places] < LIKELY]
+    return {place_of[run.best.id]: run for own in kinds for run in runs(frames_at(columns, own, scores[own].tolist()))}
 
 
 def stand_ins(columns: Columns, best: Iterable[int]) -> NDArray[np.bool_]:

@@ -34,20 +34,20 @@ def listed(
     runs = runs_by_best(archive.columns, ranking.scores, min_score)
     if runs:
         ranking = ranking._replace(scores=np.where(stand_ins(archive.columns, runs), ranking.scores, -np.inf))
-    results = Results(matches(graph, archive.photos, ranking, limit, min_score, fold, offset, runs))
+    results = Results(_matches(graph, archive.photos, ranking, limit, min_score, fold, offset, runs))
     results.total = int((ranking.scores >= min_score).sum())
     return results
 
 
-def matches(
+def _matches(
     graph: Graph,
     photos: Photos,
     ranking: Ranking,
     limit: int,
     min_score: float,
     fold: bool,
-    offset: int = 0,
-    runs: Mapping[int, Run] = {},
+    offset: int,
+    runs: Mapping[int, Run],
 ) -> list[Match]:
     limit += offset
     depth = limit * (FOLD_DEPTH if fold else 1)

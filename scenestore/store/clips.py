@@ -15,7 +15,7 @@ LONGEST_SECONDS = 16 ** (32 - _HASH_DIGITS) // 1000
 
 
 class Reading(NamedTuple):
-    """Written with a clip's last frame. Until then a rescan takes up the clip again, and it reports a ``fault`` anew."""
+    """Written with a clip's last frame. Until then a rescan takes it up again. A ``fault`` is told at each."""
 
     clip: str
     models: str

@@ -55,17 +55,18 @@ def test_only_a_stored_clip_is_served_and_in_ranges(api, library, make_clip, sto
 
 
 def test_the_page_plays_from_the_moment_or_says_why_it_cannot(page, make_clip, store_clip, tmp_path):
-    shots = [("coffee", 3), ("chelsea", 2), ("coffee", 3)]
-    store_clip(make_clip(tmp_path / "yard.webm", shots, codec="libvpx", deadline="realtime"))
+    shots = [("coffee", 3), ("chelsea", 2), ("coffee", 1)]
+    store_clip(
+        make_clip(tmp_path / "yard.webm", shots, codec="libvpx", deadline="realtime", muxer={"output_ts_offset": "100"})
+    )
     page.goto("/?q=a+tiger")
     expect(page.locator("#photos .moment")).to_have_text("0:03\u20130:05")
     page.locator("#photos .card > a").click()
     page.get_by_role("button", name="Play from 0:03").click()
     video = page.locator("video")
-    played = (
-        "video => new Promise(done => (video.ontimeupdate = () => video.played.length && done(video.played.start(0))))"
-    )
-    assert video.evaluate(played) == pytest.approx(3, abs=0.15)
+    expect(video).to_have_js_property("ended", True)
+    played = video.evaluate("({ played }) => played.start(played.length - 1)")
+    assert played == pytest.approx(103, abs=0.5)
     page.get_by_role("button", name="Show the frame").click()
     expect(page.locator("#picture")).to_be_visible()
 

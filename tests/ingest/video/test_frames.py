@@ -231,6 +231,7 @@ def test_runs_are_paged_counted_printed_and_exported_as_one(store, clip, tmp_pat
     results = store.search("a dog")
     assert results.total == len(results) == 2
     assert [*store.search("a dog", limit=1), *store.search("a dog", limit=1, offset=1, fold=False)] == results
+    assert store.search("a dog", min_score=0)[:2] == results
     assert store.ask("how many dogs are there?").answer == "2"
     assert "0 photos and 1 video" in store.ask("how many photos are there?").evidence.text
     printed = CliRunner().invoke(app, ["search", "a dog", "--home", str(store.settings.home)]).stdout

@@ -10,15 +10,17 @@ export function showPlayer({ id, second }) {
   const asked = Number.parseFloat(address.get("from"));
   const from = asked >= 0 ? asked : second;
   const route = `images/${id}/video`;
-  const video = h("video", { controls: true, playsInline: true, preload: "none", hidden: true, src: `/api/${route}#t=${from}` });
+  const video = h("video", { controls: true, playsInline: true, preload: "none", hidden: true, src: `/api/${route}` });
   const button = h("button", { type: "button" });
   const note = h("span", { class: "faint", role: "status" }, `The frame at ${clock(second)}`);
+  // Where the browser's clock begins. Chromium keeps that of a file which does not start at zero.
+  let origin = 0;
 
   function turn(toVideo) {
     [video.hidden, $("#picture").hidden] = [!toVideo, toVideo];
     button.textContent = toVideo ? "Show the frame" : `Play from ${clock(from)}`;
     if (!toVideo) return video.pause();
-    if (video.readyState) video.currentTime = from;
+    if (video.readyState) video.currentTime = origin + from;
     // The error event tells why.
     video.play().catch(() => {});
   }
@@ -32,8 +34,13 @@ export function showPlayer({ id, second }) {
   }
 
   video.onerror = explain;
-  // A browser that knows only the sound's codec plays that alone.
-  video.onloadedmetadata = () => video.videoWidth || explain();
+  video.onloadeddata = () => {
+    video.onloadeddata = null;
+    // A browser that knows only the sound's codec plays that alone.
+    if (!video.videoWidth) return explain();
+    origin = video.currentTime;
+    video.currentTime = origin + from;
+  };
   button.onclick = () => turn(video.hidden);
   turn(false);
   $(".stage").append(video);
