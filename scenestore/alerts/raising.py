@@ -40,7 +40,8 @@ def raise_events(run: Run, seen: list[tuple[Row, list[Row]]], is_owed: bool) -> 
     stored = {row["id"] for row in run(ALERTS["photos"], ids=list({row["id"] for row in everything}))}
     clips = list({row["clip"] for row in everything if row["clip"]})
     earlier = [row["fields"] for row in run(ALERTS["runs"], clips=clips)] if clips else []
-    photos, moments = {}, []
+    photos: dict[str, Row] = {}
+    moments: list[tuple[Row, bool]] = []
     for alert, rows in seen:
         rows = [row for row in rows if row["id"] in stored]
         for row in rows:

@@ -13,13 +13,14 @@ from scenestore.reasoning.answers.question import counted_photos
 from scenestore.reasoning.arrangement import by_layout
 from scenestore.reasoning.catalogue import Catalogue
 from scenestore.reasoning.chips import chips
-from scenestore.reasoning.evidence import Claim, Match, Results
+from scenestore.reasoning.evidence import Claim, Match, Meaning, Results
 from scenestore.reasoning.filters import Filters
 from scenestore.reasoning.goals import by_situations, or_by_things
 from scenestore.reasoning.intent import settle
 from scenestore.reasoning.language import Language
 from scenestore.reasoning.looks import Looks, Texts
 from scenestore.reasoning.matching import Matcher, Traits
+from scenestore.reasoning.notes import Notes
 from scenestore.reasoning.parser import Parser
 from scenestore.reasoning.query import Query
 from scenestore.reasoning.ranking import Ranking, all_of, by_graph, by_parts, graph_leads, is_strict
@@ -33,6 +34,7 @@ from scenestore.settings import Settings
 from scenestore.store.connection import Graph
 from scenestore.store.corrections import verdicts
 from scenestore.store.index import Archive, SearchIndex
+from scenestore.store.schema import state
 from scenestore.vocabulary import split_words
 
 # The chance that a photo matches when its own caption or keywords have all of the words. With some, it is not listed.
@@ -58,12 +60,15 @@ class _Tools(NamedTuple):
     looks: Looks
 
 
+_Settled = tuple[Query, list[Situation]]
+
+
 class _Memory(NamedTuple):
     """What scoring works out without the photos. A search has its own, and standing searches share one."""
 
     texts: Texts
     traits: Traits
-    settled: dict[str, tuple[Query, list[Situation]]]
+    settle: Callable[[str, Matcher], _Settled]
 
 
 class Scored(NamedTuple):
@@ -94,7 +99,7 @@ class Searcher:
         self.texts = Texts(settings)
         self._parser = lru_cache(maxsize=1)(lambda words: Parser(settings, words.vocabulary, words.ontology))
         self._walker = lru_cache(maxsize=1)(lambda words: Walker(graph, settings, words.vocabulary))
-        self._standing = lru_cache(maxsize=1)(lambda words, _facts: self._memory(words, self.texts.keeping()))
+        self._standing = lru_cache(maxsize=1)(lambda words, _facts: self._noted(words, Notes(settings, state(graph))))
 
     def prepare(self) -> None:
         """Bring the indexes up to date, so that the next search does not wait for that."""
@@ -108,7 +113,7 @@ class Searcher:
 
     def search(self, text: str, page: Page, image: str | None) -> Results:
         archive = self.index().only(image) if image else self.index()
-        scored = self._score(text, archive, self._memory(self._language(), self.texts))
+        scored = self._score(text, archive, self._memory(self._language()))
         archive, ranking, query, situations, filters, tools = scored
         conditions = [with_values(*filters.cypher())] if filters else []
         cypher = "" if situations else to_cypher(query, tools.matcher, conditions)
@@ -119,7 +124,7 @@ class Searcher:
         return results
 
     def score(self, text: str) -> Scored:
-        return self._score(text, self.index(), self._memory(self._language(), self.texts))
+        return self._score(text, self.index(), self._memory(self._language()))
 
     def standing(self, text: str, archive: Archive) -> Scored:
         """Score a text that is asked of batch after batch. It is read again only when the words or the facts change."""
@@ -129,10 +134,8 @@ class Searcher:
         judged = verdicts(self._graph, text)
         filters, text = self._catalogue.split(counted_photos(text) or text)
         archive = _passing(archive, filters)
-        language, tools = self._language(), self._tools(archive, memory)
-        if text not in memory.settled:
-            memory.settled[text] = settle(self._parser(language)(text), self._walker(language), tools.matcher)
-        query, situations = memory.settled[text]
+        tools = self._tools(archive, memory)
+        query, situations = memory.settle(text, tools.matcher)
         tools.matcher.by_look = graph_leads(query, tools.matcher)
         ranking = self._rank(query, situations, archive, tools)
         if _is_bag_of_words(query, tools.matcher):
@@ -206,12 +209,25 @@ class Searcher:
         archive = _passing(self.index(), filters)
         return archive, self._tools(archive).matcher, text
 
-    def _memory(self, language: Language, texts: Texts) -> _Memory:
-        return _Memory(texts, cache(self._walker(language).things), {})
+    def _memory(self, language: Language) -> _Memory:
+        walker = self._walker(language)
+        return _Memory(
+            self.texts,
+            cache(walker.things),
+            lambda text, matcher: settle(self._parser(language)(text), walker, matcher),
+        )
+
+    def _noted(self, language: Language, notes: Notes) -> _Memory:
+        fresh = self._memory(language)
+        return _Memory(
+            self.texts.keeping(),
+            lambda *asked: notes(asked, dict[str, Meaning], lambda: dict(fresh.traits(*asked))),
+            lambda text, matcher: notes(text, _Settled, lambda: fresh.settle(text, matcher)),
+        )
 
     def _tools(self, archive: Archive, memory: _Memory | None = None) -> _Tools:
         language = self._language()
-        memory = memory or self._memory(language, self.texts)
+        memory = memory or self._memory(language)
         looks = Looks(self._graph, archive.photos, language.vocabulary, memory.texts)
         finder = Finder(archive, language.vocabulary, self.kinds, looks)
         return _Tools(Matcher(archive, language, finder, memory.traits), finder, looks)

@@ -153,6 +153,25 @@ def test_cypher_is_checked_and_a_broken_alert_stops_only_itself(store, graph, sc
 
 
 @local
+def test_a_later_process_fires_on_what_search_lists_without_reading_the_texts_again(
+    store, settings, scene_file, monkeypatch
+):
+    texts = ["at least two people", "a man holding a knife", "a dog but no cat", "something to sit on"]
+    for text in [*texts, "is anyone in danger?"]:
+        store.alerts.add(text)
+    scenes = {"cook": (["man", "knife", "woman"], [[0, "holding", 1]]), "pets": (["dog", "cat", "chair"], [])}
+    with monkeypatch.context() as patch, SceneStore(**settings.model_dump()) as later:
+        for reader in ("parser.Parser.__init__", "walker.Walker._rank"):
+            patch.setattr(f"scenestore.reasoning.{reader}", None)
+        later.import_scenes(scene_file(**scenes, yard=(["dog", "man", "knife"], [])))
+    assert not any(alert.error for alert in store.alerts.all())
+    for text in texts:
+        ((event,), (match,)) = store.alerts.events(text), store.search(text)
+        assert (event.image, event.score, set(event.objects)) == (match.id, match.score, set(match.objects))
+        assert set(event.evidence.facts) == set(match.evidence.facts)
+
+
+@local
 def test_a_slow_query_is_stopped(settings, scene_file):
     slow = BATCH + " UNWIND range(1, 9999) AS a UNWIND range(1, 9999) AS b WITH id WHERE a + b < 0 RETURN id"
     with SceneStore(**settings.model_dump() | {"max_query_seconds": 0.5}) as store:
