@@ -32,6 +32,10 @@ CONDITIONS: dict[str, Callable[[Floats, Floats], tuple[Any, Any]]] = {
     "nested": lambda own, other: (-np.maximum(own, other), np.maximum(own, other)),
     # The subject's lower edge is within the object.
     "resting": lambda own, other: (-other - own - SLACK, other - own + SLACK),
+    # And within its upper half.
+    "atop": lambda own, other: (-other - own - SLACK, -own),
+    # After, with its upper edge below the object's top quarter.
+    "beneath": lambda own, other: ((own - other / 2).clip(0), FAR),
     "astride": lambda own, other: (-own - other, 0),
     # Close, and with a higher or a lower foot.
     "farther": lambda own, other: (-own - other - GAP, other - own),
@@ -51,7 +55,7 @@ def definitions() -> dict[str, list[str]]:
         name: [("after" if sign > 0 else "before") if own == axis else "anywhere" for own in (0, 1)]
         for name, (axis, sign) in grammar()["positions"].items()
     }
-    return positions | table()["spatial"] | table()["touching"]
+    return positions | table()["spatial"] | table()["plainly"] | table()["touching"]
 
 
 def defined_as(predicate: str, ontology: Ontology) -> str | None:

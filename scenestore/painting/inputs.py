@@ -7,13 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from scenestore.features import Floats
-from scenestore.reasoning.chances import Places
+from scenestore.reasoning.chances import Places, ranks
 from scenestore.reasoning.language import Language
 from scenestore.reasoning.parsing.links import Links
 from scenestore.scene import Scene
 from scenestore.vocabulary import plain, split_words
 
-NODE_FEATURES, GRAPH_FEATURES = 10, 3
+NODE_FEATURES, GRAPH_FEATURES = 13, 3
 # Training saw no picture narrower or wider than about this, as the log of width over height.
 WIDEST = 1.0
 
@@ -36,7 +36,7 @@ class Spelling:
 class Graphs(NamedTuple):
     """A batch of scenes. Words are rows of a table of text vectors.
 
-    ``names`` and ``batch`` [N] are each object's word and scene, and ``boxes`` [N, 4] is NaN where a box is to be found.
+    ``names`` and ``batch`` [N] are each object's word and scene, and ``boxes`` [N, 4] is NaN where one is wanted.
     ``attributes`` [A, 2] has objects and words, ``edges`` [E, 3] subjects, words and objects, and ``shapes`` [B] the
     log of each picture's width over its height.
     """
@@ -76,15 +76,24 @@ class Graphs(NamedTuple):
         edges[:, ::2] += starts.repeat([len(scene.edges) for scene in scenes])[:, None]
         return cls(names, np.arange(len(scenes)).repeat(sizes), boxes, attributes, edges, shapes)
 
-    def features(self) -> tuple[Floats, Floats]:
-        """[N, NODE_FEATURES] and [B, GRAPH_FEATURES]. Attention takes means, so counts have to be told."""
+    def kinds(self) -> Places:
+        """A number for each object, which those of one name in one scene share."""
+        return np.unique(self.batch * (self.names.max() + 1) + self.names, return_inverse=True)[1]
+
+    def features(self, lots: Floats) -> tuple[Floats, Floats]:
+        """[N, NODE_FEATURES] and [B, GRAPH_FEATURES]. Attention takes means, so counts have to be told.
+
+        Things of one name would get one box, so each is told its turn among them, by ``lots`` [N] drawn in 0..1.
+        """
         subjects, _, objects = self.edges.T
-        kinds = self.batch * (self.names.max() + 1) + self.names
-        _, kind, alike = np.unique(kinds, return_inverse=True, return_counts=True)
+        kinds = self.kinds()
+        alike, turns = np.bincount(kinds)[kinds], ranks(kinds, lots)
         sent, received = (np.bincount(ends, minlength=len(self.names)) for ends in (subjects, objects))
         sizes, links = (np.bincount(own, minlength=len(self.shapes)) for own in (self.batch, self.batch[subjects]))
-        counts = [np.log1p(sent), np.log1p(received), np.log(alike[kind]), sent + received == 0]
+        counts = [np.log1p(sent), np.log1p(received), np.log(alike), sent + received == 0]
         counts += [np.log(sizes[self.batch]) - 2, ~np.isnan(self.boxes[:, 0])]
-        nodes = np.column_stack([*counts, np.nan_to_num(4 * self.boxes - 2)])
+        offsets = turns - (alike - 1) / 2
+        told = [4 * offsets / alike, offsets.clip(-6, 6) / 2, (2 * (turns % 2) - 1) * (alike > 1)]
+        nodes = np.column_stack([*counts, *told, np.nan_to_num(4 * self.boxes - 2)])
         whole = np.column_stack([3 * self.shapes, np.log(sizes) - 2, np.log1p(links) - 2])
         return nodes.astype(np.float32), whole.astype(np.float32)

@@ -24,11 +24,11 @@ class Network:
         # For a subject and an object, their commonest predicate.
         self.usual: Mapping[str, Mapping[str, str]] = self._arrays.settings["usual"]
 
-    def __call__(self, scene: Scene, spelling: Spelling) -> Floats:
-        """A box for each object. Those that it has are kept."""
+    def __call__(self, scene: Scene, spelling: Spelling, lots: Floats) -> Floats:
+        """A box for each object. Those that it has are kept. ``lots`` tell equal things apart."""
         layers, words = self._arrays, dict[str, int]()
         graphs = Graphs.of(scene, spelling, words)
-        vectors, (own, whole) = self._embed(list(words)), graphs.features()
+        vectors, (own, whole) = self._embed(list(words)), graphs.features(lots)
         meanings = layers.perceptron("meaning", vectors * vectors.shape[1] ** 0.5)
         qualities = sum_by(meanings[graphs.attributes[:, 1]], graphs.attributes[:, 0], len(own))
         nodes = meanings[graphs.names] + layers.linear("quality", qualities) + layers.linear("node", own)

@@ -10,7 +10,7 @@ from scenestore.errors import InputError
 from scenestore.painting.arranger import WHOLE_WIDTH
 from scenestore.painting.geometry import table
 from scenestore.painting.layout import HEIGHT, WIDTH, Layout
-from scenestore.reasoning.query import Query, Wanted, grammar
+from scenestore.reasoning.query import Query, Wanted, grammar, options
 from scenestore.scene import LONGEST_NAME, Label, Relation, Scene, SceneObject
 from scenestore.vocabulary import Vocabulary, split_words
 
@@ -27,17 +27,15 @@ class Wording:
         self._words = [query.corrections.get(word, word) for word in split_words(query.text)]
         self._objects: list[SceneObject] = []
         self._relations: list[Relation] = []
-        # The parser leaves a ruled-out place as "not" and its name.
-        self._without = [name for before, name in itertools.pairwise(query.rest) if before == "not"]
-        self._unused = [word for word in query.rest if word not in ("not", *self._without)]
-        self._unused += filter(None, [query.goal])
+        self._without = [place for places in query.not_depicts for place in options(places)]
+        self._unused = [*query.rest, *filter(None, [query.goal])]
         self.span = WHOLE_WIDTH
 
         for word, following in itertools.pairwise(self._words):
             # The parser takes so large a number for no count.
             if word.isdecimal() and word in self._unused and self._is_plural(vocabulary.find(following) or ""):
                 self._check_room(int(word))
-        groups = [self._add(thing, 1) for thing in query.things]
+        groups = [self._add(thing, 1) for thing in query.things if thing not in query.exceptions]
         if not (query.depicts or any(self._is_word(thing.name) for thing in self._objects)):
             raise InputError(
                 f"There is nothing to draw in this text, which was read as: {query.reading}. "
@@ -117,4 +115,4 @@ class Wording:
 
 
 def _labels(names: Iterable[str]) -> tuple[Label, ...]:
-    return tuple(Label(name=name[:LONGEST_NAME], origin="user") for name in names)
+    return tuple(Label(name=options(name)[0][:LONGEST_NAME], origin="user") for name in names)

@@ -104,9 +104,18 @@ def test_enrichment_adds_what_is_usual_with_reasons_and_never_what_is_ruled_out(
         dry = painter.layout("a boat and no water", seed=seed)
         assert dry.without == ("water",)
         assert {"water", "sea", "lake", "river"}.isdisjoint(one.name for one in dry.added)
+    assert painter.layout("a bench not in a park").without == ("park",)
+    assert "park" not in [one.name for one in painter.layout("a dog on a bench, not in a park").added]
     bare = painter.layout("a boat", enrich=False)
     assert (names(bare), bare.added, bare.scene.depicts) == (["boat"], (), ())
     assert "sink" in names(painter.layout("a kitchen"))
+
+
+def test_a_close_up_shows_plainly_what_is_on_or_under_furniture(painter):
+    dog, bench = boxes_of(painter.layout("a dog on a bench", enrich=False).scene)
+    assert bench[1] - 0.1 < dog[3] < (bench[1] + bench[3]) / 2
+    cat, table = boxes_of(painter.layout("a cat under a table", enrich=False).scene)
+    assert cat[1] > table[1] + (table[3] - table[1]) / 4
 
 
 def test_a_seed_repeats_and_another_varies(painter):

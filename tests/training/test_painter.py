@@ -17,6 +17,7 @@ from scenestore.training.painter.figures import measure
 from scenestore.training.painter.train import predict, train_painter
 
 KITE, MAN = [0.1, 0.1, 0.3, 0.3], [0.5, 0.5, 0.7, 1]
+LOTS = np.array([0.2, 0.7])
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def test_a_trained_file_is_used_by_its_setting_and_equal_runs_give_equal_files(s
     embed, outputs = LabelEncoder(Settings()), [tmp_path / name for name in "abc"]
     for output, epochs in zip(outputs, (60, 2, 2), strict=True):
         train_painter([scenes], output, embed=embed, language=language, epochs=epochs)
-    boxes = Network(Settings(painter=outputs[0]))(without_boxes(scenes), Spelling(language))
+    boxes = Network(Settings(painter=outputs[0]))(without_boxes(scenes), Spelling(language), LOTS)
     assert boxes[:, 1::2] == pytest.approx(np.array([KITE, MAN])[:, 1::2], abs=0.1)
     assert outputs[1].read_bytes() == outputs[2].read_bytes()
     with pytest.raises(InputError, match="No scene is left"):
@@ -54,8 +55,8 @@ def test_a_trained_file_is_used_by_its_setting_and_equal_runs_give_equal_files(s
 def test_numpy_gives_the_boxes_that_torch_does(scenes, language):
     scene, spelling, words = without_boxes(scenes), Spelling(language), {}
     graphs = Graphs.of(scene, spelling, words)
-    expected = predict(PainterNetwork.load(WEIGHTS), torch.tensor(LabelEncoder(Settings())(list(words))), graphs)
-    assert Network(Settings())(scene, spelling) == pytest.approx(expected.numpy(), abs=1e-4)
+    expected = predict(PainterNetwork.load(WEIGHTS), torch.tensor(LabelEncoder(Settings())(list(words))), graphs, LOTS)
+    assert Network(Settings())(scene, spelling, LOTS) == pytest.approx(expected.numpy(), abs=1e-4)
     assert WEIGHTS.stat().st_size < 2_000_000
 
 

@@ -24,7 +24,7 @@ class MeanBoxes:
     """Each name's mean box, and that of all things for a name that is new."""
 
     def __init__(self, files: Sequence[Path], excluded: Collection[str], spelling: Spelling) -> None:
-        boxes = defaultdict(list)
+        boxes: dict[str, list[Any]] = defaultdict(list)
         for _, scene in boxed_scenes(files, excluded):
             for thing in scene.objects:
                 boxes[spelling.name(thing.name)].append(thing.box)
@@ -78,7 +78,7 @@ def _layouts(scene: Scene, painter: Painter) -> dict[str, Floats]:
         bare = layout.model_copy(
             update={"objects": [thing.model_copy(update={"box": None}) for thing in layout.objects]}
         )
-        found[f"network alone{suffix}"] = painter.arranger.network(bare, painter.arranger.spelling)[:size]
+        found[f"network alone{suffix}"] = painter.arranger.propose(bare, 0)[:size]
         found[f"layout{suffix}"] = boxes_of(layout)[:size]
     return found
 

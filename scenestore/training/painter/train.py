@@ -9,7 +9,9 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
+from scenestore.features import Floats
 from scenestore.painting.inputs import GRAPH_FEATURES, NODE_FEATURES, Graphs, Spelling
+from scenestore.reasoning.chances import Places, pairs
 from scenestore.reasoning.language import Language
 from scenestore.reasoning.networks.painter import PainterNetwork
 from scenestore.reasoning.networks.relations import Embed
@@ -19,10 +21,13 @@ from scenestore.training.descent import descend
 from scenestore.training.painter.examples import Examples, lesson
 
 # Chosen to train in five minutes on one core, and not tuned.
-EPOCHS, BATCH, WIDTH, ROUNDS = 16, 96, 64, 4
+EPOCHS, BATCH, WIDTH, ROUNDS = 28, 96, 64, 4
 LEARNING_RATE, WEIGHT_DECAY, WARM_UP, DROPOUT = 4e-3, 0.05, 0.03, 0.1
 # Overlap alone gives no gradient to a box that misses, so the distance of the corners counts too.
 DISTANCE_WEIGHT = 0.3
+# What it costs when more than this share of a box lies in another of the same name. It is a little less than a layout
+# allows, so that the network spreads equal things itself, as suits their kind.
+CROWDED, CROWDING_WEIGHT = 0.6, 0.3
 
 
 def train_painter(
@@ -61,8 +66,9 @@ def train_painter(
                 optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(0.1 + progress / WARM_UP, 1 - progress)
                 graphs, truths = lesson(scenes, random)
                 is_asked = torch.tensor(np.isnan(graphs.boxes[:, 0]))
-                misses = _misses(predict(network, vectors, graphs), torch.tensor(truths))
-                loss = misses[is_asked].sum() / is_asked.sum().clamp(min=1)
+                boxes = predict(network, vectors, graphs, random.random(len(truths)))
+                loss = _misses(boxes, torch.tensor(truths))[is_asked].sum()
+                loss = (loss + _crowding(boxes[is_asked], graphs.kinds()[is_asked.numpy()])) / len(truths)
                 losses.append(descend(optimiser, loss, clip=(network, 1.0)))
             checkpoint.keep(epoch + 1)
             report(f"epoch {epoch + 1} of {epochs}: loss {np.mean(losses):.3f}")
@@ -70,16 +76,27 @@ def train_painter(
     checkpoint.remove()
 
 
-def predict(network: PainterNetwork, vectors: Tensor, graphs: Graphs) -> Tensor:
+def predict(network: PainterNetwork, vectors: Tensor, graphs: Graphs, lots: Floats) -> Tensor:
     """Only the words that the batch has go through the network."""
     attributes, edges = graphs.attributes.copy(), graphs.edges.copy()
     words = np.unique(np.concatenate([graphs.names, attributes[:, 1], edges[:, 1]]))
     attributes[:, 1], edges[:, 1] = words.searchsorted(attributes[:, 1]), words.searchsorted(edges[:, 1])
-    inputs = words.searchsorted(graphs.names), graphs.batch, attributes, edges, *graphs.features()
+    inputs = words.searchsorted(graphs.names), graphs.batch, attributes, edges, *graphs.features(lots)
     return network(vectors[words], *map(torch.from_numpy, inputs))
 
 
+def _areas(ours: Tensor, theirs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Of each pair: the first, the second, and what they share."""
+    shared = (ours[:, 2:].minimum(theirs[:, 2:]) - ours[:, :2].maximum(theirs[:, :2])).clamp(min=0).prod(1)
+    return (ours[:, 2:] - ours[:, :2]).prod(1), (theirs[:, 2:] - theirs[:, :2]).prod(1), shared
+
+
 def _misses(boxes: Tensor, truths: Tensor) -> Tensor:
-    shared = (boxes[:, 2:].minimum(truths[:, 2:]) - boxes[:, :2].maximum(truths[:, :2])).clamp(min=0).prod(1)
-    ours, theirs = ((own[:, 2:] - own[:, :2]).prod(1) for own in (boxes, truths))
+    ours, theirs, shared = _areas(boxes, truths)
     return 1 - shared / (ours + theirs - shared + 1e-8) + DISTANCE_WEIGHT * (boxes - truths).abs().mean(1)
+
+
+def _crowding(boxes: Tensor, kinds: Places) -> Tensor:
+    ones, others = pairs(kinds, kinds, kinds.max(initial=0) + 1)
+    ours, theirs, shared = _areas(boxes[ones[ones < others]], boxes[others[ones < others]])
+    return CROWDING_WEIGHT * (shared / (ours.minimum(theirs) + 1e-8) - CROWDED).relu().sum()
