@@ -43,6 +43,8 @@ _TURNS = {
 # Pillow holds 4 bytes a pixel: 100 MB a thread, and room for the common 24-megapixel camera.
 _HUGE_PIXELS = 25_000_000
 _STRIP_PIXELS = 1_000_000
+# libpng's own limit. Pillow adds 8 bytes a row and copies whole rows, so a sliver takes up to thrice the memory.
+LONGEST_SIDE = 1_000_000
 # Any RAW file's preview is this large.
 _STAMP_SIDE = 64
 _one_huge_picture = threading.Lock()
@@ -229,6 +231,8 @@ def _preview(
 def check_size(size: tuple[int, int], max_megapixels: float) -> None:
     if size[0] * size[1] > max_megapixels * 1e6:
         raise _too_large(f"{size[0]:,} x {size[1]:,} pixels", max_megapixels)
+    if max(size) > LONGEST_SIDE:
+        raise PhotoError(f"{size[0]:,} x {size[1]:,} pixels is over the limit of {LONGEST_SIDE:,} pixels a side")
 
 
 def _too_large(what: str, max_megapixels: float) -> PhotoError:

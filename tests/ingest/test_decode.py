@@ -183,6 +183,30 @@ def test_the_limit_is_named_before_any_pixel_is_read(side):
         read(header)
 
 
+@pytest.mark.parametrize("size", [(1_000_001, 1), (1, 1_000_001)])
+def test_a_sliver_is_refused(size):
+    with pytest.raises(PhotoError, match="limit of 1,000,000 pixels a side"):
+        read(saved(Image.new("1", size), "PNG"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+def test_pictures_at_the_limit_take_the_memory_of_one_however_many_threads_read_them(tmp_path):
+    Image.new("L", (20_000, 15_000), 200).save(tmp_path / "largest", "TIFF", compression="packbits")
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+from scenestore.ingest.decode import decode
+def peak():
+    return int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
+before = peak()
+with ThreadPoolExecutor(3) as pool:
+    print(*pool.map(lambda _: decode(open("largest", "rb"), longest=640, max_megapixels=300).width, range(3)))
+print((peak() - before) // 1000)
+"""
+    *widths, megabytes = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
+    assert widths == ["20000"] * 3
+    assert 250 < int(megabytes) < 450
+
+
 def test_the_limit_holds_for_raw():
     with pytest.raises(PhotoError, match="192 x 128 pixels is over the limit"):
         read(dng(), max_megapixels=0.01)
