@@ -239,7 +239,7 @@ def _deciding(wanted: Wanted, places: Places, chances: Floats) -> list[int]:
 
 
 def _worded(wanted: Wanted, claims: list[Claim], otherwise: str) -> Claim:
-    if not claims:
+    if not claims and (wanted.negated or not wanted.count):
         return Claim(otherwise if wanted.negated or wanted.predicates else "")
-    amount = f"{len(claims)} of {' or '.join(wanted.names) or 'them'}:" if wanted.count else ""
+    amount = f"{len(claims)} of {' or '.join(wanted.names) or 'them'}{':' * bool(claims)}" if wanted.count else ""
     return Claim("but" * wanted.negated) & Claim(amount) & Claim.listing(claims)

@@ -116,6 +116,11 @@ def test_the_person_who_lacks_a_thing_is_the_evidence(store):
     assert match.evidence.objects == [f"{match.id}:1"]
 
 
+def test_the_evidence_of_a_count_may_be_that_there_is_none(store):
+    (match,) = store.search("fewer than two dogs", image=store.scene("crew").id)
+    assert match.evidence.text == "0 of dog."
+
+
 def test_near_misses_follow_below_the_default_score(store):
     results = store.search("a person riding a horse", limit=2, min_score=0)
     assert [(match.path, match.score >= 0.5) for match in results] == [("rider", True), ("groom", False)]

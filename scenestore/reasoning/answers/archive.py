@@ -10,7 +10,15 @@ import numpy as np
 
 from scenestore.reasoning.answers.answer import CANNOT_TELL, Answer
 from scenestore.reasoning.answers.guess import Guess
-from scenestore.reasoning.answers.question import Kind, compared, counted_photos, counted_things, terms, without
+from scenestore.reasoning.answers.question import (
+    Kind,
+    compared,
+    counted_photos,
+    counted_things,
+    of_every_photo,
+    terms,
+    without,
+)
 from scenestore.reasoning.answers.reader import Reader, question_words
 from scenestore.reasoning.chances import best_of
 from scenestore.reasoning.evidence import Claim, Match, Results
@@ -50,7 +58,9 @@ class ArchiveAnswers:
             return self._count(counted)
         if sides := compared(text):
             return self._compare(*sides)
-        names_photos = any(lemmas(word) in terms()["photos"] for word in others[:2])
+        if condition := of_every_photo(text):
+            return self._every_photo(condition)
+        names_photos = any(lemmas(word) in terms()["photos"] for word in others[:3])
         if first in terms()["auxiliaries"]:
             return (not names_photos and self._all(text)) or self._any(text, is_yes_or_no=True)
         if not names_photos and first not in terms()["finding"] and (answer := self._which(text)):
@@ -68,6 +78,14 @@ class ArchiveAnswers:
         results = self._searcher.search(condition, SHOWN, None)
         chance = float(np.mean([match.score for match in results])) if results else LIKELY
         return _with_photos(Guess(str(results.total), chance, _matched(results)), results)
+
+    def _every_photo(self, condition: str) -> Answer:
+        scored = self._searcher.score(condition)
+        scores = scored.ranking.scores
+        others = listed(self._graph, scored.archive, scored.ranking._replace(scores=1 - scores), *SHOWN)
+        claim = Claim(f"“{scored.reading}” matches {int((scores >= LIKELY).sum()):,} of {_photos(len(scores))}")
+        least = float(scores.min(initial=1))
+        return Answer.of(Guess("no" if others else "yes", max(least, 1 - least), claim), True, True, others)
 
     def _count(self, text: str) -> Answer:
         """The things that a search for the same words finds, or with "kinds of" their different names."""
@@ -152,7 +170,9 @@ class ArchiveAnswers:
     def _picked(self, wanted: Wanted, matcher: Matcher) -> Things | None:
         matcher.by_look = True
         is_within_photo = set(wanted.attributes) & (terms()["extremes"].keys() | terms()["sides"].keys())
-        return None if is_within_photo else matcher.things(wanted)
+        # All but a few things are what people do not ride.
+        is_endless = not wanted.names and any(link.negated for link in wanted.links)
+        return None if is_within_photo or is_endless else matcher.things(wanted)
 
     def _wanted(self, thing: Wanted) -> Wanted:
         """The thing in the graph's own spellings."""

@@ -109,6 +109,15 @@ def compared(text: str) -> tuple[str, str] | None:
     return (first, second) if found[1].lower() == "more" else (second, first)
 
 
+def of_every_photo(text: str) -> str | None:
+    """From "do all photos show a dog?", the search "a dog"."""
+    photos, showing = "|".join(terms()["photos"]), "|".join(terms()["showing"])
+    found = re.match(
+        rf"(?is)\W*(?:do|does) (?:all|every|each)(?: of)?(?: the| my)? (?:{photos})s? (?:{showing}) (.*\w)", text
+    )
+    return found and found[1]
+
+
 def counted_photos(text: str) -> str | None:
     """From "how many photos show a dog?", the search "a dog". It is empty for all photos, and None for other texts."""
     photos, showing = "|".join(terms()["photos"]), "|".join(terms()["showing"])

@@ -1,5 +1,6 @@
 """Builds a ``Query`` from a search's phrases."""
 
+import math
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -114,11 +115,20 @@ class Assembly:
         if place or not self._nouns.is_thing(phrase):
             self._setting(place, phrase, ways)
             return
+        if phrase.text in grammar()["photos"] and not (is_subject or self._query.things):
+            # The pictures of "pictures without people" hang on no wall.
+            return
         thing = self._nouns.wanted(phrase)
         leading, self._end = self._words[self._end : phrase.end - len(phrase.words)], phrase.end
         self._subject_end = self._subject_end or phrase.end
         if self._excludes(thing, leading):
             return
+        if last and thing.negated and "other" in leading and not last.thing.negated:
+            # "A cat and no other cats", "a cat and no other animals".
+            if thing.names == last.thing.names:
+                last.thing.count = last.thing.count or (1, 1)
+                return
+            thing.not_names += [name for name in last.thing.names if self._nouns.kind_of(thing, name)]
         if last and phrase.text in ("one", "ones"):
             thing.names = list(last.thing.names)
         if ways:
@@ -231,8 +241,11 @@ class Assembly:
         last = self._clause.last
         said = "not " * phrase.negated + phrase.text
         if phrase.tag == Tag.COUNT and last and phrase.words != ["one"]:
-            earlier = [f"{last.thing.count[0]:g}"] if last.thing.count else []
-            self._nouns.count(last.thing, earlier + phrase.words)
+            before = last.thing.count
+            self._nouns.count(last.thing, [f"{bound:g}" for bound in (before or ())[:1]] + phrase.words)
+            if before and before[1] == math.inf and last.thing.count:
+                # "At least one dog but no more than three".
+                last.thing.count = (max(before[0], last.thing.count[0]), last.thing.count[1])
         elif phrase.tag == Tag.TRAIT and last:
             last.thing.trait = f"{last.thing.trait} {said}".strip()
         elif phrase.tag == Tag.TRAIT:

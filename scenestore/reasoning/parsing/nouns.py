@@ -79,6 +79,8 @@ class Nouns:
     def describe(self, thing: Wanted, attributes: Sequence[str]) -> None:
         """In "a dangerous animal" the adjective chooses between kinds, so it is a trait."""
         is_broad = self._links.is_broad(thing)
+        thing.not_attributes += spell_attributes([word[4:] for word in attributes if word.startswith("non-")])
+        attributes = [word for word in attributes if not word.startswith("non-")]
         traits = [
             word for word in attributes if is_broad and not (word in attribute_spellings() or word.endswith("ing"))
         ]

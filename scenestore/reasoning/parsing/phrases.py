@@ -83,7 +83,7 @@ def gather(words: Sequence[str], tags: Sequence[Tag]) -> list[Phrase]:
         # "A cat is there but a dog is not".
         phrases.append(Phrase(coming.start, len(words), Tag.AFTER, grammar()["absent"][:1]))
     _spread_or(phrases)
-    return phrases
+    return _with_options(phrases)
 
 
 def _left_over(coming: Phrase, end: int) -> Phrase | None:
@@ -100,6 +100,16 @@ def _spread_or(phrases: list[Phrase]) -> None:
     for phrase, following in reversed(list(pairwise(phrases))):
         if phrase.tag == following.tag == Tag.THING and (phrase.joint, following.joint) == (",", "or"):
             phrase.joint = phrase.joint if phrase.negated else "or"
+
+
+def _with_options(phrases: list[Phrase]) -> list[Phrase]:
+    """The first colour of "a red, white or blue bus" is one of the options."""
+    for at in reversed(range(1, len(phrases))):
+        earlier, phrase = phrases[at - 1 : at + 1]
+        if phrase.either and phrase.joint == "," and earlier.text in attribute_spellings():
+            phrase.attributes[:0], phrase.joint, phrase.start = earlier.words, earlier.joint, earlier.start
+            del phrases[at - 1]
+    return phrases
 
 
 def spell_attributes(words: Sequence[str]) -> Iterator[str]:
