@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -89,11 +89,13 @@ class Finder:
     def __init__(self, archive: Archive, vocabulary: Vocabulary, kinds: Kinds, looks: Looks) -> None:
         self._archive, self._vocabulary, self._kinds, self._looks = archive, vocabulary, kinds, looks
         self._objects = archive.columns["objects"]
-        self._meanings = cache(self._find_meanings)
+        self._meanings: dict[tuple[str, ...], dict[str, Meaning]] = {}
 
     def meanings(self, names: Sequence[str]) -> dict[str, Meaning]:
         """The names of the objects that are any of these for sure. No name at all stands for anything."""
-        return self._meanings(tuple(names))
+        if (key := tuple(names)) not in self._meanings:
+            self._meanings[key] = self._find_meanings(key)
+        return self._meanings[key]
 
     def _find_meanings(self, names: tuple[str, ...]) -> dict[str, Meaning]:
         if not names:
