@@ -28,6 +28,7 @@ from scenestore.web.server import serving
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(DOCS.glob("*.md"))]
+COMMAND = typer.main.get_command(app)
 NOT_RUN = "not-run"
 RUNNABLE = ("sh", "python", "cypher")
 ONLY_SHOWN = ("text", "json", "csv", "turtle")
@@ -86,7 +87,7 @@ def unknown_words(words):
         return [option for option in options if f'"{option}"' not in (ROOT / words[0]).read_text()]
     if words[:1] != ["scenestore"]:
         return []
-    command = typer.main.get_command(app)
+    command = COMMAND
     for word in words[1:]:
         if not hasattr(command, "commands") or not re.match("[a-z]", word):
             break
