@@ -60,15 +60,12 @@ class _Tools(NamedTuple):
     looks: Looks
 
 
-_Settled = tuple[Query, list[Situation]]
-
-
 class _Memory(NamedTuple):
     """What scoring works out without the photos. A search has its own, and standing searches share one."""
 
     texts: Texts
     traits: Traits
-    settle: Callable[[str, Matcher], _Settled]
+    settle: Callable[[str, Matcher], tuple[Query, list[Situation]]]
 
 
 class Scored(NamedTuple):
@@ -222,7 +219,7 @@ class Searcher:
         return _Memory(
             self.texts.keeping(),
             lambda *asked: notes(asked, dict[str, Meaning], lambda: dict(fresh.traits(*asked))),
-            lambda text, matcher: notes(text, _Settled, lambda: fresh.settle(text, matcher)),
+            lambda text, matcher: notes(text, tuple[Query, list[Situation]], lambda: fresh.settle(text, matcher)),
         )
 
     def _tools(self, archive: Archive, memory: _Memory | None = None) -> _Tools:
