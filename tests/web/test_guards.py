@@ -97,6 +97,14 @@ def test_a_taken_port_and_a_huge_body_are_refused_in_words(library, address):
     assert refused == (413, {"error": "The request is past the limit of 2 MB."})
 
 
+def test_an_upload_may_be_as_large_as_the_limit(library, address, monkeypatch):
+    def add(_, content):
+        return str(sum(map(len, iter(lambda: content.read(2**20), b""))))
+
+    monkeypatch.setattr(library.uploads, "add", add)
+    assert fetch(address, "/api/uploads/a.jpg", "PUT", "x" * (2_000_000 - len('""'))) == (202, {"path": "2000000"})
+
+
 def test_console_queries_that_do_not_end_leave_search_alone(library, address, monkeypatch):
     release, running, console = threading.Event(), [], library.console
 

@@ -73,7 +73,8 @@ def add_routes(app: OpenAPI, store: SceneStore, activity: Activity) -> None:
     @app.put("/api/uploads/<name>", responses={202: Kept}, openapi_extensions=body)
     def upload(path: Upload) -> tuple[dict[str, str], int]:
         """Keep the photo that is the body, and ingest it in the background."""
-        request.max_content_length = store.settings.max_upload_megabytes * 10**6
+        # Werkzeug refuses a stream that reaches its limit, though nothing follows.
+        request.max_content_length = store.settings.max_upload_megabytes * 10**6 + 1
         kept = store.uploads.add(path.name, request.stream)
         activity.uploaded.set()
         return {"path": to_text(kept)}, 202

@@ -101,6 +101,13 @@ def test_other_files_are_refused_with_the_cause(write, name, content, cause):
         read(write(name, content), 1000)
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", ""])
+def test_a_line_may_be_as_long_as_the_limit(write, ending):
+    for length, failed in ((1000, []), (1001, [2])):
+        good, bad = read(write("facts.csv", "saw,is a,tool\n" + "saw,is a,".ljust(length, "x") + ending), 1000)
+        assert (len(good), list(bad)) == (2 - len(failed), failed)
+
+
 def test_a_huge_line_fails_alone_and_is_never_held(write):
     path = write("facts.csv.gz", f"chisel,used for,carving\n{'x' * 30_000_000}\nhard hat,is a,helmet\n")
     tracemalloc.start()
