@@ -109,7 +109,7 @@ def far_to_near(layers: Sequence[Layer]) -> list[Layer]:
     depths, sizes, shares = boxes[:, 3].copy(), areas(boxes), insides(boxes, boxes)
     for place in np.argsort(-sizes):
         depths[place] = (depths[(shares[place] > HIDDEN) & (sizes > sizes[place])] + 0.5).max(initial=depths[place])
-    return [layers[place] for place in np.lexsort([depths, [layer.rank for layer in layers]])]
+    return [layers[place] for place in np.lexsort((depths, np.array([layer.rank for layer in layers])))]
 
 
 def matched(pixels: Floats, own_light: Floats, light: Floats) -> Floats:

@@ -73,7 +73,7 @@ class Examples:
 
     def _collage(self, place: int, chance: np.random.Generator) -> list[Floats]:
         others = [other for other in self._named[self._names[place]] if other != place]
-        other = chance.choice(others) if others else chance.integers(len(self.pictures))
+        other = int(chance.choice(others) if others else chance.integers(len(self.pictures)))
         (mean, spread), (other_mean, other_spread) = self._colours(place), self._colours(other)
         truth, mask, share = self.pictures[place], self.masks[place][..., None], chance.uniform(*TRANSFER)
         thing = ((truth - mean) * (other_spread / spread) ** share + mean + share * (other_mean - mean)).clip(0, 1)
