@@ -77,12 +77,9 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder.absolute()
     prepare(folder)
-    with tempfile.TemporaryDirectory() as home, SceneStore(home) as store:
-        (engine,) = (
-            one
-            for one in psutil.process_iter(["name", "cmdline", "cwd"])
-            if one.info["name"].startswith("java") and home in f"{one.info['cwd']} {one.info['cmdline']}"
-        )
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home, SceneStore(home) as store:
+        processes = psutil.process_iter(["name", "cwd"])
+        (engine,) = (one for one in processes if one.info["name"] == "java" and home in str(one.info["cwd"]))
         # Models load, kernels compile and the engine plans its statements before the clock starts.
         store.ingest(folder / "warm.mp4")
         photos = measure(store, folder / "photos", engine)

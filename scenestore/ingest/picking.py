@@ -111,9 +111,11 @@ class _Sizes:
         if len(self.leading) < 2:
             return self._seconds[self._leads].tolist()
         off = abs(self.leading - self.usual)
-        # One that reaches less far ahead than the others, as the last before a key frame does, is smaller for that.
+        # One that reaches less far ahead than the others is smaller for that, and so are those that few will build on.
         ahead = np.diff(np.maximum.accumulate(self._seconds), prepend=self._seconds[0])[self._leads]
-        off[(ahead < 0.9 * np.median(ahead)) & (self.leading < self.usual)] = 0
+        is_lesser = ahead < 0.9 * np.median(ahead)
+        is_lesser[-2:] = True
+        off[is_lesser & (self.leading < self.usual)] = 0
         spread = float(np.median(abs(np.diff(self.leading)))) / math.sqrt(2)
         if peers and (shared := min(len(peers.leading), len(off))):
             apart = abs(self.leading[:shared] - peers.leading[:shared])
