@@ -1,9 +1,5 @@
 // What the search index copies from the graph. The driver reads one list many times faster than as many records.
 
-// name: all
-MATCH (image:Image)
-RETURN collect(image.id) AS ids;
-
 // name: changed
 // The local engine answers a range of the index by a scan of all photos, and single values at once.
 UNWIND range($after + 1, $until) AS change

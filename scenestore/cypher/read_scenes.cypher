@@ -2,9 +2,14 @@
 MATCH (image:Image)
 RETURN count(image) AS total;
 
+// name: all
+// In pages, the local engine would read every photo for each.
+MATCH (image:Image)
+RETURN collect(image.id) AS ids;
+
 // name: page
 MATCH (image:Image)
-WHERE image.id > $after
+WHERE image.id > ''
 RETURN image.id AS id ORDER BY id SKIP $offset LIMIT $limit;
 
 // name: stale

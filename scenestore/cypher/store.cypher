@@ -45,6 +45,6 @@ CALL { MATCH (n:Image) RETURN count(n) AS photos }
 CALL { MATCH (n:File) RETURN count(n) AS files }
 CALL { MATCH (n:File) WHERE n.offline RETURN count(n) AS offline }
 CALL { MATCH (n:Object) RETURN count(n) AS objects }
-CALL { MATCH (:Object)-[n:RELATES]->() RETURN count(n) AS relations }
+CALL { MATCH ()-[n:RELATES]->() RETURN count(n) AS relations }
 CALL { MATCH (n:Concept) RETURN count(n) AS concepts }
 RETURN photos, files, offline, objects, relations, concepts;

@@ -112,7 +112,7 @@ class SearchIndex:
         return Archive(photos, columns, store["facts"])
 
     def _all_ids(self) -> list[str]:
-        return sorted(self._graph.read(COLUMNS["all"])[0]["ids"])
+        return [id for ids in reading.all_ids(self._graph) for id in ids]
 
     def _read(self, ids: Sequence[str], words: dict[str, int]) -> Columns:
         """These scenes, with their words added to ``words``."""

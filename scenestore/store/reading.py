@@ -20,11 +20,12 @@ def count_scenes(graph: Graph) -> int:
 
 
 def list_ids(graph: Graph, offset: int, limit: int) -> list[str]:
-    return [row["id"] for row in graph.read(READ["page"], after="", offset=offset, limit=limit)]
+    return [row["id"] for row in graph.read(READ["page"], offset=offset, limit=limit)]
 
 
 def all_ids(graph: Graph) -> Iterator[list[str]]:
-    return pages(graph, READ["page"], offset=0)
+    ids = sorted(graph.read(READ["all"])[0]["ids"])
+    return (ids[start : start + PAGE] for start in range(0, len(ids), PAGE))
 
 
 def count_stale(graph: Graph, recipe: str, models: str) -> int:

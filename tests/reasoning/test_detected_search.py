@@ -1,6 +1,8 @@
 """Searches over scenes as a detector makes them, with scores and vectors, and over the real samples."""
 
+import gc
 import shutil
+import weakref
 
 import numpy as np
 import pytest
@@ -95,6 +97,19 @@ def test_the_index_follows_other_writers_and_survives_damage(settings, graph, mo
         kept.write_bytes(content)
         with SceneStore(**settings.model_dump()) as store:
             assert dogs(store) == {"two", "three"}
+
+
+@local
+def test_finished_searches_do_not_keep_an_earlier_copy_of_the_index(store, graph):
+    seen(graph, "crew", worker(0.3))
+    gc.disable()
+    try:
+        assert store.search("a person without a helmet") and not store.search("exactly two red dogs")
+        earlier = weakref.ref(store._searcher.index().columns)
+        seen(graph, "more", worker(0.3))
+        assert len(store.search("a person")) == 2 and earlier() is None
+    finally:
+        gc.enable()
 
 
 def test_a_question_about_nothing_visible_names_its_situation_and_person(ingested):
