@@ -8,6 +8,7 @@ from scenestore.painting.geometry import Demands, defined_as, is_kind, table
 from scenestore.painting.inputs import Spelling
 from scenestore.painting.network import Network
 from scenestore.painting.settling import settle, slid
+from scenestore.reasoning.chances import Places
 from scenestore.reasoning.language import Language
 from scenestore.scene import Box, Scene
 
@@ -48,6 +49,8 @@ class Arranger:
         touches = _touching(demands, len(is_open))
         allowed = self._allowed(scene, demands, touches, is_asked, bool(close_up))
         lots = _lots(touches, seed)
+        # In a large graph nearly everything touches through something, and groups say nothing.
+        groups = _groups(touches) if close_up else np.arange(len(touches))
 
         # What was asked for is settled first, so that no backdrop or added thing can push it about.
         for is_present in (is_first, np.ones_like(is_first)):
@@ -57,7 +60,7 @@ class Arranger:
             boxes[is_free] = slid(boxes + np.tile((2 * lots - 1) * SHIFT, 2))[is_free]
             own = Demands(one for one in demands.relations if is_present[one[0]] and is_present[one[2]])
             limits = np.where(is_present[:, None] & is_present, allowed, np.inf)
-            boxes = settle(boxes, is_free, own, limits, framed=not close_up)
+            boxes = settle(boxes, is_free, own, limits, groups, framed=not close_up)
             if close_up:
                 boxes[is_free] = _framed(boxes[is_free], *close_up)
             scene, is_open, close_up = _with_boxes(scene, boxes, is_free), is_open & ~is_free, None
@@ -80,8 +83,8 @@ class Arranger:
         is_raised, is_person = self._are(scene, table()["raised"]), self._are(scene, ["person"])
 
         def plainer(subject: int, name: str, target: int) -> tuple[int, str, int]:
-            applies = f"plainly {name}" in table()["plainly"] and is_raised[target] and not is_person[subject]
-            return subject, f"plainly {name}" if applies else name, target
+            applies = name in table()["personal"] or (is_raised[target] and not is_person[subject])
+            return subject, f"plainly {name}" if applies and f"plainly {name}" in table()["plainly"] else name, target
 
         return Demands(plainer(*relation) for relation in demands.relations)
 
@@ -102,7 +105,10 @@ class Arranger:
 
 
 def _touching(demands: Demands, size: int) -> Flags:
-    touches, is_touch = np.zeros((size, size), bool), np.isin(demands.conditions[:, 0], ("nested", "overlapping"))
+    touches, is_touch = (
+        np.zeros((size, size), bool),
+        np.isin(demands.conditions[:, 0], ("nested", "within", "overlapping")),
+    )
     touches[demands.subjects[is_touch], demands.objects[is_touch]] = True
     return touches
 
@@ -110,7 +116,11 @@ def _touching(demands: Demands, size: int) -> Flags:
 def _lots(touches: Flags, seed: int) -> Floats:
     """Two numbers in 0..1 for each thing."""
     shared, own = np.random.default_rng(seed).random((len(touches), 2, 2)).transpose(1, 0, 2)
-    return (1 - OWN_LOT) * shared[_reach(touches | touches.T).argmax(axis=1)] + OWN_LOT * own
+    return (1 - OWN_LOT) * shared[_groups(touches)] + OWN_LOT * own
+
+
+def _groups(touches: Flags) -> Places:
+    return _reach(touches | touches.T).argmax(axis=1)
 
 
 def _reach(steps: Flags) -> Flags:

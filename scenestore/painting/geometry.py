@@ -32,8 +32,10 @@ CONDITIONS: dict[str, Callable[[Floats, Floats], tuple[Any, Any]]] = {
     "nested": lambda own, other: (-np.maximum(own, other), np.maximum(own, other)),
     # The subject's lower edge is within the object.
     "resting": lambda own, other: (-other - own - SLACK, other - own + SLACK),
-    # And within its upper half.
-    "atop": lambda own, other: (-other - own - SLACK, -own),
+    # And about its middle height, where a seat or a table top is seen.
+    "atop": lambda own, other: (-own - other / 2, -own + other / 8),
+    # One is within the other, but for a little.
+    "within": lambda own, other: (-abs(own - other) - SLACK, abs(own - other) + SLACK),
     # After, with its upper edge below the object's top quarter.
     "beneath": lambda own, other: ((own - other / 2).clip(0), FAR),
     "astride": lambda own, other: (-own - other, 0),

@@ -8,7 +8,7 @@ from scenestore.encoders.text import LabelEncoder
 from scenestore.features import Floats
 from scenestore.painting.inputs import Graphs, Spelling
 from scenestore.reasoning.chances import sigmoid
-from scenestore.reasoning.networks.arrays import Arrays, sum_by
+from scenestore.reasoning.networks.arrays import Arrays, State, sum_by
 from scenestore.reasoning.networks.witness import check_witness
 from scenestore.scene import Scene
 from scenestore.settings import Settings
@@ -34,7 +34,7 @@ class Network:
         nodes = meanings[graphs.names] + layers.linear("quality", qualities) + layers.linear("node", own)
         subjects, predicates, objects = graphs.edges.T
         edges = layers.linear("edge", nodes[subjects], meanings[predicates], nodes[objects])
-        state = nodes, edges, layers.linear("graph", whole)
+        state: State = nodes, edges, layers.linear("graph", whole)
         for turn in range(layers.settings["rounds"]):
             state = layers.block(f"blocks.{turn}", state, np.stack([subjects, objects]), graphs.batch)
         size, place = np.hsplit(sigmoid(layers.perceptron("box", layers.norm("norm", state[0]))), 2)

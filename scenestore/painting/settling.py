@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from scenestore.boxes import areas, insides
 from scenestore.features import Floats
 from scenestore.painting.geometry import Demands
+from scenestore.reasoning.chances import Places
 
 # Crowded boxes are pushed apart until the second step, and from the first they also shrink. The last steps are for
 # the relations alone, which come first where both cannot be had.
@@ -18,8 +19,10 @@ UPRIGHT = 2.5
 SMALLEST_SIDE = 0.01
 
 
-def settle(boxes: Floats, is_free: NDArray[np.bool_], demands: Demands, allowed: Floats, framed: bool = True) -> Floats:
-    """``allowed`` [N, N] is the share of each box that may lie in each other.
+def settle(
+    boxes: Floats, is_free: NDArray[np.bool_], demands: Demands, allowed: Floats, groups: Places, framed: bool
+) -> Floats:
+    """``allowed`` [N, N] is the share of each box that may lie in each other. ``groups`` [N] numbers those that touch.
 
     With ``framed``, a box that leaves the picture is pushed back in, and in the last steps cut off.
     """
@@ -33,7 +36,7 @@ def settle(boxes: Floats, is_free: NDArray[np.bool_], demands: Demands, allowed:
         if not (len(ones) or unmet.any()):
             break
         limits = np.minimum(allowed[ones, others], allowed[others, ones])
-        wishes = np.vstack([_meeting(boxes, demands)[unmet], _parting(boxes, ones, others, limits)])
+        wishes = np.vstack([_meeting(boxes, demands)[unmet], _parting(boxes, groups, ones, others, limits)])
         ends = np.concatenate([demands.subjects[unmet], ones]), np.concatenate([demands.objects[unmet], others])
         boxes += np.tile(_moves(wishes, *ends, is_free / areas(boxes)), 2)
         if step >= SHRINK_FROM:
@@ -62,16 +65,22 @@ def _meeting(boxes: Floats, demands: Demands) -> Floats:
     return offsets.clip(least + margins, most - margins) - offsets
 
 
-def _parting(boxes: Floats, ones: np.ndarray, others: np.ndarray, allowed: Floats) -> Floats:
+def _parting(boxes: Floats, groups: Places, ones: Places, others: Places, allowed: Floats) -> Floats:
     """Along the one axis on which it is the shorter way."""
     centres, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
     offsets, smaller = centres[ones] - centres[others], np.minimum(sizes[ones], sizes[others])
-    ways = ((sizes[ones] + sizes[others]) / 2 - 0.9 * allowed[:, None] * smaller - abs(offsets)).clip(0)
+    # All of a group give way to one side, or a dog would hold its bench back from leaving a bicycle.
+    weights = (groups[:, None] == groups) * areas(boxes)
+    middles = weights @ centres / weights.sum(axis=1, keepdims=True)
+    sides = np.where(
+        np.where((groups[ones] == groups[others])[:, None], offsets, middles[ones] - middles[others]) < 0, -1, 1
+    )
+    ways = ((sizes[ones] + sizes[others]) / 2 - 0.9 * allowed[:, None] * smaller - sides * offsets).clip(0)
     is_across = ways[:, 0] < UPRIGHT * ways[:, 1]
-    return ways * np.where(offsets < 0, -1, 1) * np.column_stack([is_across, ~is_across])
+    return ways * sides * np.column_stack([is_across, ~is_across])
 
 
-def _moves(wishes: Floats, ones: np.ndarray, others: np.ndarray, lightness: Floats) -> Floats:
+def _moves(wishes: Floats, ones: Places, others: Places, lightness: Floats) -> Floats:
     """Each box's mean move, when of each pair the smaller gives way more."""
     shares = (lightness[ones] / (lightness[ones] + lightness[others]))[:, None]
     ends, moves = np.concatenate([ones, others]), np.vstack([wishes * shares, wishes * (shares - 1)])

@@ -112,8 +112,12 @@ def test_enrichment_adds_what_is_usual_with_reasons_and_never_what_is_ruled_out(
 
 
 def test_a_close_up_shows_plainly_what_is_on_or_under_furniture(painter):
-    dog, bench = boxes_of(painter.layout("a dog on a bench", enrich=False).scene)
-    assert bench[1] - 0.1 < dog[3] < (bench[1] + bench[3]) / 2
+    for seed in range(4):
+        boxes = boxes_of(painter.layout("a dog on a bench next to a bicycle", seed=seed).scene)
+        dog, bench = boxes[:2]
+        assert overlaps(boxes, boxes)[2, :2].max() < 0.1
+        assert 0.2 < (dog[3] - bench[1]) / (bench[3] - bench[1]) < 0.6
+        assert bench[0] < (dog[0] + dog[2]) / 2 < bench[2]
     cat, table = boxes_of(painter.layout("a cat under a table", enrich=False).scene)
     assert cat[1] > table[1] + (table[3] - table[1]) / 4
 
