@@ -98,7 +98,8 @@ class ArchiveAnswers:
         if searched != text:
             names = sorted({name for _, name in self._values("name", things, archive)})
             return self._counted(str(len(names)), f"“{reading}” was found as {', '.join(names)}", things, archive)
-        said = f"“{reading}” was found {len(things):,} times, in {_photos(len(set(things.photos.tolist())))}"
+        times = "once" if len(things) == 1 else f"{len(things):,} times"
+        said = f"“{reading}” was found {times}, in {_photos(len(set(things.photos.tolist())))}"
         return self._counted(str(len(things)), said, things, archive)
 
     def _compare(self, more: str, fewer: str) -> Answer:
