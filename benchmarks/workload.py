@@ -122,7 +122,7 @@ def url(path: str, **query: Any) -> str:
 
 
 INSTANT, PAUSE, JOB = (1, "an instant"), (1, "a pause"), (1, "a wait")
-LISTED = "#summary:text-matches('photos?$')"
+LISTED = "#summary:text-matches('(photo|result)s?$')"
 
 
 def search(kind: str, form: str, allowed: float, cold: bool = False) -> Feature:
