@@ -117,7 +117,9 @@ class SearchIndex:
     def _read(self, ids: Sequence[str], words: dict[str, int]) -> Columns:
         """These scenes, with their words added to ``words``."""
         given = {"ids": ids, "context": CONTEXT, "ending": self._vectors.ending}
-        rows = {name: self._graph.read(COLUMNS[name], **given)[0]["rows"] if ids else [] for name in POINTERS}
+        rows: dict[str, list[Row]] = {
+            name: self._graph.read(COLUMNS[name], **given)[0]["rows"] if ids else [] for name in POINTERS
+        }
         # A scene that is replaced between these reads has loose ends. It is read again with the next change.
         photos = {row["id"]: place for place, row in enumerate(rows["photos"])}
         rows["objects"] = [row for row in rows["objects"] if row["id"] in photos]

@@ -47,7 +47,7 @@ def pages(graph: Graph, query: str, **parameters: Any) -> Iterator[list[str]]:
 def read_scenes(graph: Graph, ids: Sequence[str]) -> dict[str, Scene]:
     """The stored scenes among ``ids``, without what was inferred. Relations come best first."""
     ids = list(ids)
-    objects, relations = defaultdict(list), defaultdict(list)
+    objects, relations = defaultdict(list), defaultdict[str, list[tuple[Any, ...]]](list)
     images, paths = graph.read(READ["images"], ids=ids), files.paths(graph, ids)
     # The driver reads one list many times faster than as many records.
     listed = ((found["id"], row) for found in graph.read(READ["objects"], ids=ids) for row in found["objects"])

@@ -215,6 +215,16 @@ def test_a_store_may_be_moved_or_removed_as_soon_as_it_is_closed(home):
         assert names(graph) == ["c"]
 
 
+def test_later_starts_use_the_archive_of_classes_that_the_first_left(home, tmp_path):
+    settings = Settings(home=home, cache=tmp_path / "cache")
+    with Graph(settings) as graph:
+        add(graph, "first")
+    wait_until(lambda: any(settings.cache.rglob("*.jsa")))
+    with Graph(settings) as graph:
+        assert names(graph) == ["first"]
+        assert any(mapped.path.endswith(".jsa") for mapped in engine(home).memory_maps())
+
+
 def test_a_failed_start_shows_the_end_of_the_log(home):
     with pytest.raises(StoreError, match=r"(?s)stopped while starting.*engine\.log.*(heap|memory)"):
         Graph(Settings(home=home, engine_heap_mb=2**40))
