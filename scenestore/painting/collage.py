@@ -42,7 +42,7 @@ WORTH_ADDING = 2.0
 IN_THE_WAY = 0.3
 # A background with no asked-for scenery is out of focus by this many pixels, which sets the things off.
 DEFOCUS = 0.8
-# The network is the default only if it beats plain blending; see docs/collage.md.
+# The network is the default only if it beats plain blending; see docs/figures.md.
 REFINE = False
 SCENERY_RANK, EXTRA_RANK, ASKED_RANK = range(-2, 1)
 
