@@ -41,10 +41,11 @@ MATCH (store:Store {id: 'store'})
 SET store.format = $format;
 
 // name: totals
+// Without the label on its start, the local engine would visit every concept to count the relations.
 CALL { MATCH (n:Image) RETURN count(n) AS photos }
 CALL { MATCH (n:File) RETURN count(n) AS files }
 CALL { MATCH (n:File) WHERE n.offline RETURN count(n) AS offline }
 CALL { MATCH (n:Object) RETURN count(n) AS objects }
-CALL { MATCH ()-[n:RELATES]->() RETURN count(n) AS relations }
+CALL { MATCH (:Object)-[n:RELATES]->() RETURN count(n) AS relations }
 CALL { MATCH (n:Concept) RETURN count(n) AS concepts }
 RETURN photos, files, offline, objects, relations, concepts;
