@@ -86,3 +86,4 @@ def evaluate_drawing(
     for way, own in figures.items():
         shares = ", ".join(f"{name} {own[name]:.1f}%" for name in SHARES)
         say(f"{way}: {own['asked']:,} things in {own['graphs']:,} graphs; {shares} (found ±{own['margin']:.1f})")
+        say(f"  of the {own['wholes']:,} that are no parts, clothes or scenery, found {own['wholes found']:.1f}%")

@@ -13,7 +13,7 @@ from scenestore.boxes import areas, boxes_of, insides, overlaps
 from scenestore.features import Floats
 from scenestore.painting.stock import FAINTEST, Stock, kinds_table
 from scenestore.reasoning.chances import Places, best_of, logit
-from scenestore.scene import Scene
+from scenestore.scene import Relation, Scene
 from scenestore.vocabulary import attribute_spellings, plain
 
 SURENESS, ATTRIBUTE, BLUR, ASPECT, CUT_OFF, COVERED, UNWANTED, REPEATED = 1.6, 5.0, 2.0, 1.6, 3.0, 5.0, 20.0, 6.0
@@ -29,6 +29,9 @@ FREE_ZOOM, SUREST = 1.2, 3.0
 EDGE = 0.015
 # A box with this share inside another is on it, and one that overlaps another by this much is the same thing.
 WITHIN, SAME = 0.7, 0.75
+# Stored relations can be wrong: a dog "on" a bench may lie under it. So a thing in a spatial relation comes along only
+# from within this share of its carrier's height of where the layout has it.
+MOST_ASTRAY = 0.3
 SHORTLIST = 40
 # The spread of the random merit that a seed adds.
 VARIETY = 2.5
@@ -85,6 +88,9 @@ class Pieces:
 
     def _carried(self, place: int) -> list[int]:
         return [other for other, carrier in self.carriers.items() if carrier == place]
+
+    def _to_carrier(self, place: int) -> list[Relation]:
+        return [one for one in self._layout.relations if {one.subject, one.object} == {place, self.carriers[place]}]
 
     def options(self, place: int, used: Collection[int]) -> list[Piece]:
         """The best pieces for a thing, best first. The ``used`` rows come last, since twins look odd."""
@@ -143,12 +149,11 @@ class Pieces:
         """The archive's relations like those between a thing and its carrier: the rows of both, and the score."""
         stock, edges, found = self._stock, self._stock.columns["relations"], []
         own = stock.things(self._layout.objects[place].name).rows
-        for relation in self._layout.relations:
-            if {relation.subject, relation.object} == {place, self.carriers[place]}:
-                rows = stock.relations(relation.predicate)
-                ends = ("object", "subject") if relation.subject == place else ("subject", "object")
-                rows = rows[np.isin(edges[ends[1]][rows], own)]
-                found.append((edges[ends[0]][rows], edges[ends[1]][rows], edges["score"][rows]))
+        for relation in self._to_carrier(place):
+            rows = stock.relations(relation.predicate)
+            ends = ("object", "subject") if relation.subject == place else ("subject", "object")
+            rows = rows[np.isin(edges[ends[1]][rows], own)]
+            found.append((edges[ends[0]][rows], edges[ends[1]][rows], edges["score"][rows]))
         nothing = np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, np.float32)
         carriers, carried, scores = map(np.concatenate, zip(nothing, *found, strict=True))
         return carriers, carried, scores
@@ -170,7 +175,11 @@ class Pieces:
             if other in self.wholes:
                 ties, loss = np.maximum(ties, shares > WITHIN), 0 * loss
             moved = (things.boxes[near].reshape(-1, 2) - box[:2]) / (box[2:] - box[:2]) * (target[2:] - target[:2])
-            arranged = overlaps((moved + target[:2]).reshape(-1, 4), self._boxes[[other]])[:, 0]
+            moved = (moved + target[:2]).reshape(-1, 4)
+            arranged = overlaps(moved, self._boxes[[other]])[:, 0]
+            if other not in self.wholes and any(stock.is_spatial(one.predicate) for one in self._to_carrier(other)):
+                astray = np.abs((moved - self._boxes[other])[:, 1::2].mean(axis=1))
+                ties = ties * (astray <= MOST_ASTRAY * (target[3] - target[1]))
             gains = (TOGETHER + ARRANGED * arranged) * things.chances[near] ** 2 - loss / 3
             gains -= ATTRIBUTE * (1 - self._likeness(other, things.rows[near])) / 1.5
             if (gains := gains * (ties >= FAINTEST)).max() > 0:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from scenestore.encoders.text import photo_prompt
 from scenestore.features import Floats
-from scenestore.painting.geometry import is_kind
+from scenestore.painting.geometry import defined_as, is_kind, table
 from scenestore.reasoning.chances import Places
 from scenestore.reasoning.language import Language
 from scenestore.reasoning.looks import DEVIATION, USUAL, Looks
@@ -70,6 +70,9 @@ class Stock:
         """The rows of the relations that have this predicate or a narrower one."""
         word = self._ontology.spelling(predicate) or predicate
         return self.columns.having("relations", [word, *self._ontology.narrower(word)])
+
+    def is_spatial(self, predicate: str) -> bool:
+        return defined_as(self._ontology.spelling(predicate) or predicate, self._ontology) in table()["spatial"]
 
     def look(self, name: str) -> Floats:
         """By how many deviations each photo looks more like a place than usual. Known places need no model."""

@@ -23,6 +23,8 @@ PHOTOS = {
     "whole": ("gray", [("dog", "yellow", MIDDLE)], []),
     "rider": ("gray", [("horse", "brown", MIDDLE), ("man", "white", TOP)], [[1, "riding", 0]]),
     "walker": ("gray", [("man", "white", MIDDLE), ("hat", "black", (0.45, 0.28, 0.55, 0.38))], []),
+    "bench": ("gray", [("bench", "brown", MIDDLE), ("bird", "white", (0.4, 0.58, 0.6, 0.74))], [[1, "on", 0]]),
+    "bird": ("gray", [("bird", "white", MIDDLE)], []),
     "beach": ("tan", [], []),
     "park": ("green", [("grass", "green", (0, 0.4, 1, 1))], []),
     "gone": ("gray", [("kite", "red", MIDDLE)], []),
@@ -102,6 +104,12 @@ def test_a_related_pair_comes_from_one_photo(archive):
     things, collage = [("man", TOP), ("horse", MIDDLE)], archive.painter.collage
     assert givers(collage(layout(*things)))[0] == "walker"
     assert givers(collage(layout(*things, relations=[(0, "rides", 1)])))[0] == "rider"
+
+
+@pytest.mark.parametrize(("box", "photo"), [((0.4, 0.55, 0.6, 0.72), "bench"), ((0.4, 0.2, 0.6, 0.4), "bird")])
+def test_a_pair_comes_from_one_photo_only_if_it_lies_as_the_layout_has_it(archive, box, photo):
+    painting = archive.painter.collage(layout(("bird", box), ("bench", MIDDLE), relations=[(0, "on", 1)]))
+    assert givers(painting)[0] == photo
 
 
 def test_what_is_ruled_out_is_not_drawn_on(archive):

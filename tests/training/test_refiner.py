@@ -46,10 +46,13 @@ def test_the_network_learns_to_relight_a_thing_and_leaves_the_rest_alone(tmp_pat
 
 def test_each_drawn_thing_needs_a_likely_detection_of_its_own():
     asked = [("people", HERE), ("dog", HERE), ("dog", HERE), ("man", HERE), ("cat", HERE), ("gizmo", HERE)]
-    layout = scene(*asked, ("tree", HERE, 1, "inferred"))
-    seen = scene(("person", THERE), ("dog", HERE), ("man", HERE, 0.4), ("cat", HERE), ("tree", HERE))
-    painting = Painting(Image.new("RGB", (1, 1)), layout, (Source("a", "a", (0, 1, 2, 3, 6), True),), ("cat", "gizmo"))
-    assert count(painting, seen, shipped()) == {"asked": 6, "found": 2, "in place": 1, "lacking": 2, "unnameable": 1}
+    layout = scene(*asked, ("tree", HERE, 1, "inferred"), ("hat", HERE))
+    seen = scene(("person", THERE), ("dog", HERE), ("man", HERE, 0.4), ("cat", HERE), ("tree", HERE), ("hat", HERE))
+    painting = Painting(
+        Image.new("RGB", (1, 1)), layout, (Source("a", "a", (0, 1, 2, 3, 6, 7), True),), ("cat", "gizmo")
+    )
+    shares = {"found": 3, "in place": 2, "lacking": 2, "unnameable": 1}
+    assert count(painting, seen, shipped()) == {"asked": 7, "wholes": 6, "wholes found": 2, **shares}
 
 
 def test_a_request_is_a_connected_part_of_its_graph():

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from scenestore.boxes import boxes_of, overlaps
 from scenestore.errors import InputError
 from scenestore.ingest.models import Models
 from scenestore.painting.facade import Painter
+from scenestore.painting.geometry import is_kind
 from scenestore.painting.painting import Painting
+from scenestore.painting.stock import kinds_table
 from scenestore.reasoning.language import Language
 from scenestore.scene import LIKELY, Scene
 from scenestore.settings import Settings
@@ -41,7 +44,10 @@ def request_in(scene: Scene, chance: np.random.Generator) -> Scene:
 
 
 def count(painting: Painting, seen: Scene, vocabulary: Vocabulary) -> Counter[str]:
-    """A thing is found by a likely detection of its own, under its name or a narrower one, if it was drawn."""
+    """A thing is found by a likely detection of its own, under its name or a narrower one, if it was drawn.
+
+    ``wholes`` are the things that are neither parts, clothes nor scenery.
+    """
     layout = painting.layout
     asked = [place for place, thing in enumerate(layout.objects) if thing.origin != "inferred"]
     names = [vocabulary.find(layout.objects[place].name) or plain(layout.objects[place].name) for place in asked]
@@ -50,9 +56,14 @@ def count(painting: Painting, seen: Scene, vocabulary: Vocabulary) -> Counter[st
     fits = np.array([[name in own for own in kinds] for name in names], bool).reshape(len(asked), len(kinds))
     fits &= is_drawn[:, None] & np.array([thing.score >= LIKELY for thing in seen.objects], bool)
     placed = fits & (overlaps(boxes_of(layout)[asked], boxes_of(seen)) >= IN_PLACE)
-    found, in_place = (int(pairs[linear_sum_assignment(pairs, maximize=True)].sum()) for pairs in (fits, placed))
+    lesser = [*kinds_table()["scenery"], *chain.from_iterable(kinds_table()["parts"].values())]
+    is_whole = np.array([not is_kind(name, lesser, vocabulary) for name in names], bool)
+    found, in_place, wholes_found = (
+        int(pairs[linear_sum_assignment(pairs, maximize=True)].sum()) for pairs in (fits, placed, fits[is_whole])
+    )
     shares = found, in_place, int((~is_drawn).sum()), sum(name not in vocabulary.words for name in names)
-    return Counter({"asked": len(asked), **dict(zip(SHARES, shares, strict=True))})
+    totals = {"asked": len(asked), "wholes": int(is_whole.sum()), "wholes found": wholes_found}
+    return Counter(totals | dict(zip(SHARES, shares, strict=True)))
 
 
 def measure(
@@ -96,4 +107,6 @@ def _figures(counts: list[Counter[str]]) -> dict[str, Any]:
     asked, found = (np.array([one[name] for one in counts]) for name in ("asked", "found"))
     margin = 1.96 * np.linalg.norm(found - asked * found.sum() / asked.sum()) / asked.sum()
     shares = {name: 100 * sum(one[name] for one in counts) / int(asked.sum()) for name in SHARES}
+    wholes, wholes_found = (sum(one[name] for one in counts) for name in ("wholes", "wholes found"))
+    shares |= {"wholes": wholes, "wholes found": 100 * wholes_found / max(wholes, 1)}
     return {"graphs": len(counts), "asked": int(asked.sum()), **shares, "margin": 100 * float(margin)}
