@@ -114,3 +114,7 @@ def test_what_each_format_wrote_is_still_read(graph, settings, name):
             assert store.corrections.verdicts("a man") == {yard.id: False}
             store.corrections.undo(store.corrections.of(yard.id)[0]["id"])
         assert store.scene("yard").objects[0].name == "man"
+        if format >= 4:
+            (event,), (match,) = store.alerts.events("a cat"), store.search_graph({"objects": [{"name": "cat"}]})
+            assert event.moment == match.moment
+            assert (Path(event.path).name, event.moment.start, event.moment.end) == ("cat.mp4", 0, 2)

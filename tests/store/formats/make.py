@@ -12,6 +12,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import av
 import skimage.data
 
 from scenestore import SceneStore
@@ -36,6 +37,16 @@ WITHOUT_SHIPPED_FACTS = [
 ]
 
 
+def film(path):
+    """Two seconds of a cat, and two of a rocket."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", 1, width=320, height=240)
+        for picture in [skimage.data.chelsea()] * 2 + [skimage.data.rocket()] * 2:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
 def main():
     stem = Path(__file__).with_name(str(schema.FORMAT))
     # The engine outlives its store by a few seconds.
@@ -45,6 +56,8 @@ def main():
         store.knowledge.import_file(shop)
         store.import_scenes(lines)
         store.ingest(shutil.copy(Path(skimage.data.__file__).with_name("coffee.png"), folder))
+        store.alerts.add("a cat")
+        store.ingest(film(Path(folder, "cat.mp4")))
         yard = store.scene("yard")
         store.corrections.rename(yard.id, yard.object_id(0), "woman")
         store.corrections.judge(yard.id, "a man", right=False)
