@@ -80,7 +80,7 @@ class Assembly:
     def _alone(self, subject: Wanted) -> None:
         """A child alone is the only person in the photo, and a dog alone is with none."""
         query, said = self._query, f" {' '.join(self._words)} "
-        words = next((alone.split() for alone in grammar()["alone"] if f" {alone} " in said), [])
+        words: list[str] = next((alone.split() for alone in grammar()["alone"] if f" {alone} " in said), [])
         if not words or subject.negated or subject.count or not self._links.is_alive(subject):
             return
         query.goal = "" if query.goal.split() == words else query.goal
