@@ -9,6 +9,8 @@ from functools import cache, partial
 from itertools import compress
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from scenestore.errors import InputError
 from scenestore.ingest.knowledge.edges import EdgeMaker, Options, source_name
 from scenestore.ingest.knowledge.lines import Failure, Lines
@@ -81,7 +83,8 @@ class Import:
         graph, writer = self._graph, FactWriter(self._graph)
         stored = graph.write_in_turn(lambda run: run(FACTS["start_import"], id=self._id))[0]["line"]
         batches = ((part, Batch(part.edges, self._weigh), self._lines.share) for part in self._parts(stored))
-        with ThreadPoolExecutor(1) as reader:
+        # After each small product, BLAS's idle threads would spin on the core that the engine needs.
+        with ThreadPoolExecutor(1) as reader, threadpool_limits(1):
             ready = next(batches, None)
             while ready:
                 part, batch, share = ready
