@@ -17,6 +17,8 @@ from scenestore.vocabulary import attribute_spellings, attribute_table, concept_
 PHOTO = "photo"
 # Words of up to this many letters, like "the", may recur.
 SMALL_WORD = 3
+# The faults that a swapped colour counts for. It is plainly false, so nearly any other wording is better.
+SWAP = 10
 _VOWEL_SOUND = re.compile(r"(?!uni|use|ute|uri|eu|one\b)[aeiou]|hour|hon[eo][sr]")
 
 
@@ -103,7 +105,17 @@ class Draft:
         given = {part.text for part in self.topic.subgraph.parts}
         colours = [word for word in self.words if spellings.get(word) in _colours() and spellings[word] not in given]
         long = [word for word in " ".join(self.words).split() if len(word) > SMALL_WORD]
-        return len(self.named) - len(self.nodes) + len(colours) + len(long) - len({*long})
+        return len(self.named) - len(self.nodes) + len(colours) + len(long) - len({*long}) + SWAP * self.swaps_colours
+
+    @property
+    def swaps_colours(self) -> bool:
+        """Whether it gives a thing a colour that the graph has only for another."""
+        spelt, nodes = [attribute_spellings().get(word) for word in self.words], self.topic.nodes
+        given = {word for node in nodes for word in node.attributes}.intersection(_colours())
+        return any(
+            node and start and spelt[start - 1] in given.difference(node.attributes)
+            for (start, _, _), node in self.named
+        )
 
     def phrases(self, scene: Scene, offset: int) -> Iterator[Phrase]:
         """``offset`` is where the sentence starts in the caption."""
