@@ -113,7 +113,7 @@ class Feature:
     page: Callable[[Any, Given], tuple[str, str]] | None = None
     # Whether its command is also timed with the engine stopped.
     cold: bool = False
-    # Its work is the whole store, so it runs once, and on a small one only.
+    # Its work is the whole store, or needs pixels that generated scenes lack. So it runs once, and on a small one only.
     whole: bool = False
 
 
@@ -253,6 +253,7 @@ FEATURES = [
         lambda text, given: ["draw", text, "--output", given.folder / "drawn.png"],
         lambda text, _: url("draw", q=text),
         lambda text, _: (url("/draw", q=text), "#drawing:visible"),
+        whole=True,
     ),
     Feature(
         "alt texts of a page",
