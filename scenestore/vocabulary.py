@@ -158,9 +158,14 @@ def shipped(name: str = "vocabulary") -> Vocabulary:
     return Vocabulary([DATA / f"{name}.txt"])
 
 
+def data_table(name: str) -> dict[str, Any]:
+    """One of the package's TOML files."""
+    return tomllib.loads(read_text(DATA / name))
+
+
 @cache
 def attribute_table() -> dict[str, Any]:
-    return tomllib.loads(read_text(DATA / "attributes.toml"))
+    return data_table("attributes.toml")
 
 
 @cache

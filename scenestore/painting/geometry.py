@@ -3,7 +3,6 @@
 Along one axis, a condition is the range in which the subject's centre may lie, measured from the object's centre.
 """
 
-import tomllib
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from scenestore.features import Floats
 from scenestore.reasoning.ontology import Ontology
 from scenestore.reasoning.query import grammar
-from scenestore.vocabulary import DATA, Vocabulary, read_text
+from scenestore.vocabulary import Vocabulary, data_table
 
 # As shares of the picture: the widest gap between close things, and how far a foot may miss what it rests on.
 GAP, SLACK = 0.1, 0.03
@@ -47,7 +46,7 @@ CONDITIONS: dict[str, Callable[[Floats, Floats], tuple[Any, Any]]] = {
 
 @cache
 def table() -> dict[str, Any]:
-    return tomllib.loads(read_text(DATA / "painter.toml"))
+    return data_table("painter.toml")
 
 
 @cache

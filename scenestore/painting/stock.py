@@ -1,6 +1,5 @@
 """What the archive has to draw with, as columns of numbers."""
 
-import tomllib
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cache
@@ -19,7 +18,7 @@ from scenestore.reasoning.search import Searcher
 from scenestore.reasoning.things import Finder, Things
 from scenestore.store import files
 from scenestore.store.connection import Graph
-from scenestore.vocabulary import DATA, plain, read_text, shipped
+from scenestore.vocabulary import data_table, plain, shipped
 
 # Below this chance, a detection is more often something else.
 FAINTEST = 0.25
@@ -29,7 +28,7 @@ PAGE = 64
 
 @cache
 def kinds_table() -> dict[str, Any]:
-    return tomllib.loads(read_text(DATA / "collage.toml"))
+    return data_table("collage.toml")
 
 
 class Stock:

@@ -1,6 +1,5 @@
 """Tells offensive and coarse names, and names of people, about whom crowds write their worst generalisations."""
 
-import tomllib
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenestore.reasoning.word_table import find_words
-from scenestore.vocabulary import DATA, Vocabulary, read_text
+from scenestore.vocabulary import Vocabulary, data_table
 
 # What a name may hold, as bits: an offensive word; a coarse one or a group of people; a word for just anyone.
 OFFENSIVE, DELICATE, ANYONE = 1, 2, 4
@@ -20,7 +19,7 @@ class Offence:
     """Goes by whole words: those of ``data/offence.toml``, the vocabulary's kinds of person, and their plurals."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        lists = {name: text.split() for name, text in tomllib.loads(read_text(DATA / "offence.toml")).items()}
+        lists = {name: text.split() for name, text in data_table("offence.toml").items()}
         spellings = {name: {name, *word.synonyms} for name, word in vocabulary.words.items()}
         people = {spelling for name in vocabulary.kinds("person") for spelling in spellings[name]}
         self._things = set().union(*spellings.values()) - people

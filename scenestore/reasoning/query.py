@@ -1,7 +1,6 @@
 """What a search asks for, and how to say it back in plain words."""
 
 import math
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,7 +8,7 @@ from typing import Any
 
 from inflection import pluralize
 
-from scenestore.vocabulary import DATA, read_text, shipped
+from scenestore.vocabulary import data_table, shipped
 
 # The measure of a box that follows its two axes.
 AREA = 2
@@ -17,7 +16,7 @@ AREA = 2
 
 @cache
 def grammar() -> dict[str, Any]:
-    return tomllib.loads(read_text(DATA / "grammar.toml"))
+    return data_table("grammar.toml")
 
 
 def either(words: Sequence[str]) -> str:

@@ -1,14 +1,13 @@
 """The words that filters are written with, and the spellings under which names and a photo's own text are compared."""
 
 import re
-import tomllib
 import unicodedata
 from functools import cache, lru_cache
 from typing import Any
 
 from scenestore.store.catalogue import Terms
 from scenestore.store.rows import Row
-from scenestore.vocabulary import DATA, read_text, stems
+from scenestore.vocabulary import data_table, stems
 
 LONGEST_QUOTE = 120
 # Letters whose marks Unicode does not take apart.
@@ -19,7 +18,7 @@ _WORD = re.compile(r"[^\W_]+")
 
 @cache
 def wording() -> dict[str, Any]:
-    return tomllib.loads(read_text(DATA / "filters.toml"))
+    return data_table("filters.toml")
 
 
 @cache

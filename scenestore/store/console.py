@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -16,7 +15,7 @@ from scenestore.store import files
 from scenestore.store.connection import Graph
 from scenestore.store.rows import Row, plain
 from scenestore.store.sources import fact_types
-from scenestore.vocabulary import DATA, read_text
+from scenestore.vocabulary import data_table
 
 BROWSE = statements("browse")
 # Few rows can be large: a photo's features are 45 kB.
@@ -66,7 +65,7 @@ def answer(graph: Graph, settings: Settings, text: str, parameters: Mapping[str,
 
 def outline(graph: Graph) -> Row:
     """The labels and edge types with their properties, this store's types of facts, and the cookbook."""
-    return {**tomllib.loads(read_text(DATA / "outline.toml")), "facts": fact_types(graph), "cookbook": cookbook()}
+    return {**data_table("outline.toml"), "facts": fact_types(graph), "cookbook": cookbook()}
 
 
 class _Gathered:

@@ -1,12 +1,11 @@
 """What a file's ids, relations and labels are called in the graph."""
 
 import re
-import tomllib
 import unicodedata
 from functools import cache, lru_cache
 
 from scenestore.reasoning.language import Language
-from scenestore.vocabulary import DATA, attribute_spellings, plain, read_text
+from scenestore.vocabulary import attribute_spellings, data_table, plain
 
 SCENE_TYPES = {"SHOWS", "RELATES", "IMPLIES", "DEPICTS", "HAS_ATTRIBUTE", "COPY_OF", "DESCRIBES"}
 # The local engine names files after a type, and a file name has at most 255 bytes.
@@ -62,7 +61,7 @@ def _letters(text: str) -> str:
 
 @cache
 def _spellings() -> dict[str, str]:
-    table = tomllib.loads(read_text(DATA / "relation-names.toml"))
+    table = data_table("relation-names.toml")
     return {_letters(text): name for name, others in table.items() for text in (name, *others)}
 
 

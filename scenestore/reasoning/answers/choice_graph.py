@@ -1,6 +1,5 @@
 """The part of a scene and of its knowledge that bears on a question and its choices, as the chooser's input."""
 
-import tomllib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -15,7 +14,7 @@ from scenestore.reasoning.reach import WALK, Edge
 from scenestore.reasoning.word_table import find_words
 from scenestore.scene import LIKELY, Scene
 from scenestore.store.connection import Graph
-from scenestore.vocabulary import DATA, Vocabulary, concept_id, plain, read_text
+from scenestore.vocabulary import Vocabulary, concept_id, data_table, plain
 
 # None of these is fitted: they bound the time of training.
 MOST_OBJECTS, MOST_OF_A_NAME, MOST_ATTRIBUTES, MOST_RELATIONS, MOST_FACTS = 12, 2, 8, 8, 3
@@ -33,7 +32,7 @@ Facts = Callable[[Sequence[str]], list[Edge]]
 
 @cache
 def wording() -> dict[str, Any]:
-    table = tomllib.loads(read_text(DATA / "chooser.toml"))
+    table = data_table("chooser.toml")
     return table | {"small": set(table["small"].split()), "numbers": table["numbers"].split()}
 
 

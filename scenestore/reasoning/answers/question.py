@@ -1,19 +1,18 @@
 """What a question asks, and about which things."""
 
 import re
-import tomllib
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cache
 from typing import Any
 
 from scenestore.reasoning.query import Wanted
-from scenestore.vocabulary import DATA, read_text, split_words
+from scenestore.vocabulary import data_table, split_words
 
 
 @cache
 def terms() -> dict[str, Any]:
-    return tomllib.loads(read_text(DATA / "answers.toml"))
+    return data_table("answers.toml")
 
 
 class Kind(IntEnum):

@@ -1,14 +1,13 @@
 """Finds the things, places and events that a caption names."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import inflection
 
-from scenestore.vocabulary import DATA, Vocabulary, attribute_spellings, plain, read_text, shipped
+from scenestore.vocabulary import Vocabulary, attribute_spellings, data_table, plain, shipped
 
 PERSON = "person"
 LONGEST_NAME = 3
@@ -19,7 +18,7 @@ _WORD = re.compile(r"\w+(?:[-']\w+)*|,")
 
 @cache
 def caption_words() -> dict[str, Any]:
-    return tomllib.loads(read_text(DATA / "captions.toml"))
+    return data_table("captions.toml")
 
 
 def words_of(text: str) -> list[str]:

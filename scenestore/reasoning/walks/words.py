@@ -1,6 +1,5 @@
 """The walker's own small words, and the likeness of words to one another."""
 
-import tomllib
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
@@ -9,14 +8,14 @@ import numpy as np
 
 from scenestore.features import Floats
 from scenestore.reasoning.evidence import Fact
-from scenestore.vocabulary import DATA, read_text, split_words, stems
+from scenestore.vocabulary import data_table, split_words, stems
 
 Vectors = Callable[[Sequence[str]], Floats]
 
 
 @cache
 def table() -> dict[str, Any]:
-    return tomllib.loads(read_text(DATA / "walker.words.toml"))
+    return data_table("walker.words.toml")
 
 
 @cache

@@ -2,7 +2,6 @@
 
 import random
 import re
-import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -19,7 +18,7 @@ from scenestore.reasoning.reach import BEAM, Edge, End, Reach
 from scenestore.store.knowledge import edge_type
 from scenestore.training.held_back import is_held_back
 from scenestore.training.lines import parse_lines
-from scenestore.vocabulary import DATA, lemmas, plain, read_text, shipped, split_words, stems
+from scenestore.vocabulary import data_table, lemmas, plain, shipped, split_words, stems
 
 Kind = Literal["fvqa", "generated", "things", "goals"]
 
@@ -71,7 +70,7 @@ class Example(NamedTuple):
 
 @cache
 def lessons() -> dict[str, Any]:
-    return tomllib.loads(read_text(DATA / "walker.toml"))
+    return data_table("walker.toml")
 
 
 def questions(lines: list[Line], wording: Wording, seed: int | None) -> list[Asked]:

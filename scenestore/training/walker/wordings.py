@@ -2,7 +2,6 @@
 
 import random
 import re
-import tomllib
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -13,7 +12,7 @@ from scenestore.reasoning.networks.trails import NONE, OTHER, SUBJECT, TOPIC
 from scenestore.reasoning.walks.sights import Sight
 from scenestore.reasoning.walks.words import frame
 from scenestore.scene import LIKELY
-from scenestore.vocabulary import DATA, read_text, split_words
+from scenestore.vocabulary import data_table, split_words
 
 _CHOICE, _SLOT = re.compile(r"\(([^()]*)\)"), re.compile(r"\{(\w+)\}")
 _BEFORE_VOWEL = re.compile(r"\ba(?= \W?[aeio])")
@@ -27,7 +26,7 @@ PLAINLY = 0.5
 
 @cache
 def templates() -> dict[str, Any]:
-    return tomllib.loads(read_text(DATA / "walker.wordings.toml"))
+    return data_table("walker.wordings.toml")
 
 
 def fill(template: str, slots: Mapping[str, str], chance: random.Random) -> tuple[list[str], list[int]]:
